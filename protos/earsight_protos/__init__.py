@@ -1,0 +1,1 @@
+"""The generated `earsight.v1` messages and stubs, and the limits that both ends share."""

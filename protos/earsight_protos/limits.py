@@ -1,0 +1,15 @@
+"""Limits and timings on which the client and the server must agree."""
+
+MAX_MESSAGE_BYTES = 16 * 2**20
+MAX_NAME_LENGTH = 256
+HEARTBEAT_SECONDS = 5.0
+DEFAULT_PORT = 50051
+
+CHANNEL_OPTIONS = (
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    ("grpc.keepalive_time_ms", 20_000),
+    ("grpc.keepalive_timeout_ms", 20_000),
+    ("grpc.keepalive_permit_without_calls", 1),
+    ("grpc.http2.max_pings_without_data", 0),
+    ("grpc.http2.max_ping_strikes", 0),
+)
