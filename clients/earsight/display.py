@@ -1,0 +1,37 @@
+"""Events as lines for a person to read."""
+
+from .events import Caption, Event, Ready, Status
+
+
+def _clock(seconds: float) -> str:
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    return f"{minutes}:{tenths / 10:04.1f}"
+
+
+def readable(event: Event, live: bool, said: dict[int, str]) -> str | None:
+    """A file's events are shown once closed, with their spans. A live source's are shown as they
+    open, and again only to correct them; `said` carries what is open from call to call."""
+    if isinstance(event, Ready):
+        return None
+    if isinstance(event, Status):
+        return _line(_clock(event.start), "status", event.text)
+    if isinstance(event, Caption):
+        kind, text, retracted = "seen", event.text, event.retracted
+    else:
+        danger = getattr(event, "priority", None) == "danger"
+        kind, text, retracted = "DANGER" if danger else "heard", event.label, False
+    span = f"{_clock(event.start)}-{_clock(event.end)}"
+    if not live:
+        return _line(span, kind, text) if event.final and not retracted else None
+    if not event.final:
+        said[event.id] = text
+        return _line(_clock(event.start), kind, text)
+    opening = said.pop(event.id, None)
+    if retracted:
+        return _line(span, "not new", text)
+    return None if opening == text else _line(span, "revised", text)
+
+
+def _line(when: str, kind: str, text: str) -> str:
+    # A caption can quote what the camera saw, so it must not be able to drive the terminal.
+    return f"{when:<15} {kind:<7} {''.join(c if c.isprintable() else ' ' for c in text)}"

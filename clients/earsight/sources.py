@@ -1,0 +1,140 @@
+"""Opens a file, a URL, a capture device or standard input as container bytes."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import av
+from av.container import InputContainer
+
+from earsight_protos.limits import MAX_NAME_LENGTH
+
+from .errors import EarsightError
+from .media import CHUNK_BYTES
+from .remux import remux, usable_streams
+
+# Files in these formats go as they are. An MP4's index may be at its end, so it is rewrapped.
+STREAMABLE = {"mpegts", "matroska,webm"}
+TIMEOUT_SECONDS = 15.0
+MP4_HEAD_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    live: bool
+    chunks: Generator[bytes, None, None]
+
+
+def open_source(source: str | os.PathLike[str], realtime: bool = False) -> Source:
+    """With `realtime`, a recording is played at its own pace, as a live source."""
+    location = os.fspath(source)
+    if location == "-":
+        return Source("stdin", realtime, _standard_input(realtime))
+    if "://" in location:
+        # Only the host: the rest of a URL may hold a password or a token.
+        name = urlsplit(location).hostname or "url"
+        container = _open(location, name)
+        endless = container.duration is None
+    else:
+        path = Path(location).absolute()
+        name = os.fsencode(path.name).decode(errors="replace")
+        if path.is_fifo():
+            return Source(name, realtime, _piped(partial(path.open, "rb", 0), name, realtime))
+        container = _open(str(path), location)
+        endless = path.is_char_device()
+        if container.format.name in STREAMABLE and not (realtime or endless):
+            container.close()
+            return Source(name, False, _file_bytes(path))
+    live = realtime or endless
+    return Source(
+        name[:MAX_NAME_LENGTH], live, _rewrapped(container, name, live, not endless and live)
+    )
+
+
+def _open(source: Any, name: str) -> InputContainer:
+    try:
+        container = av.open(source, "r", timeout=TIMEOUT_SECONDS, metadata_errors="replace")
+    except (av.InvalidDataError, EOFError):
+        raise EarsightError(f"{name} is not video or audio, or is cut short") from None
+    except av.FFmpegError as error:
+        raise EarsightError(f"cannot open {name}: {error.strerror}") from None
+    if container.format.name == "tty" or not usable_streams(container):
+        container.close()
+        raise EarsightError(f"{name} has no video or audio that can be decoded")
+    return container
+
+
+def _rewrapped(
+    container: InputContainer, name: str, live: bool, paced: bool
+) -> Generator[bytes, None, None]:
+    with container:
+        try:
+            chunks = remux(container, live, paced)
+            yield from chunks if live else _gathered(chunks)
+        except av.FFmpegError as error:
+            raise EarsightError(f"cannot read the rest of {name}: {error.strerror}") from None
+
+
+def _gathered(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Fewer, larger messages."""
+    gathered = bytearray()
+    try:
+        for chunk in chunks:
+            gathered += chunk
+            if len(gathered) >= CHUNK_BYTES:
+                yield bytes(gathered)
+                gathered.clear()
+    except av.FFmpegError:
+        yield bytes(gathered)
+        raise
+    yield bytes(gathered)
+
+
+def _file_bytes(path: Path) -> Generator[bytes, None, None]:
+    with path.open("rb") as file:
+        yield from iter(partial(file.read, CHUNK_BYTES), b"")
+
+
+def _standard_input(realtime: bool) -> Generator[bytes, None, None]:
+    # Unbuffered: Python aborts at exit if a thread is still waiting inside a buffered read.
+    return _piped(partial(open, sys.stdin.fileno(), "rb", 0, closefd=False), "stdin", realtime)
+
+
+def _piped(opener: Any, name: str, realtime: bool) -> Generator[bytes, None, None]:
+    with opener() as pipe:
+        head = b""
+        while len(head) < MP4_HEAD_BYTES and (piece := pipe.read(MP4_HEAD_BYTES)):
+            head += piece
+        if not head:
+            raise EarsightError(f"{name} is empty")
+        if head[4:8] == b"ftyp" and b"mvex" not in head:
+            # An MP4 that is not fragmented can be read only from something that seeks.
+            with tempfile.TemporaryFile() as spool:
+                spool.write(head)
+                shutil.copyfileobj(pipe, spool)
+                spool.seek(0)
+                yield from _rewrapped(_open(spool, name), name, realtime, realtime)
+        elif realtime:
+            yield from _rewrapped(_open(_Rejoined(head, pipe), name), name, True, True)
+        else:
+            yield head
+            yield from iter(partial(pipe.read, CHUNK_BYTES), b"")
+
+
+class _Rejoined:
+    """A pipe, with the bytes that were already read from it put back."""
+
+    def __init__(self, head: bytes, pipe: Any) -> None:
+        self._head, self._pipe = head, pipe
+
+    def read(self, size: int) -> bytes:
+        piece, self._head = self._head[:size], self._head[size:]
+        return piece or self._pipe.read(size)

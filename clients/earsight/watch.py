@@ -1,0 +1,40 @@
+"""`earsight watch`"""
+
+import argparse
+import sys
+from contextlib import ExitStack
+
+from .client import Client
+from .display import readable
+from .local import local_server
+from .sources import open_source
+
+
+def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
+    add = parser.add_argument
+    add("source", metavar="SOURCE", help="a file, a URL, a capture device, or - for standard input")
+    add("--server", metavar="HOST:PORT", help="use this server, instead of starting one")
+    add("--json", action="store_true", help="print every event, as one JSON object a line")
+    add("--realtime", action="store_true", help="play the source at its own pace, as if live")
+    add("--captioner", metavar="NAME", default="", help="a captioner in the bundle (default: vlm)")
+    add("--models", metavar="DIR", help="the bundle's folder, when no --server is given")
+    args = parser.parse_args(argv)
+    if args.server and args.models:
+        parser.error("--models is for a server that `watch` starts, so it cannot go with --server")
+
+    source = open_source(args.source, args.realtime)
+    said: dict[int, str] = {}
+    shown = False
+    with ExitStack() as stack:
+        flags = [f"--models={args.models}"] if args.models else []
+        client = stack.enter_context(
+            Client(args.server or stack.enter_context(local_server(flags)))
+        )
+        for event in client.stream(
+            source.chunks, live=source.live, name=source.name, captioner=args.captioner
+        ):
+            if line := event.to_json() if args.json else readable(event, source.live, said):
+                print(line, flush=True)
+                shown = True
+    if not shown:
+        print("Nothing was seen, and no known sound was heard.", file=sys.stderr)
