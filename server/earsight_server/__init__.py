@@ -1,0 +1,1 @@
+"""The Earsight server. Nothing here imports torch."""

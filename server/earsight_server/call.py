@@ -1,0 +1,104 @@
+"""Joins one gRPC call, on the event loop, to its pipeline, on a thread."""
+
+import asyncio
+import threading
+import uuid
+from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import CancelledError, Future
+from contextlib import suppress
+
+from earsight_protos import earsight_pb2 as pb
+from earsight_protos.limits import HEARTBEAT_SECONDS
+
+from . import intake
+from .pipeline.decode import TimedFrame
+from .pipeline.engine import Engine
+from .pipeline.outlet import Outlet
+from .pipeline.stream import run_stream
+
+MAX_UNREAD_EVENTS = 256
+
+
+class Call:
+    """The pipeline pulls each message when it is ready for it, so gRPC's flow control bounds the
+    input. Unread events hold a file's pipeline up; a live one loses the oldest."""
+
+    def __init__(
+        self, engine: Engine, config: pb.StreamConfig, requests: AsyncIterator[pb.WatchRequest]
+    ) -> None:
+        self._engine, self._config, self._requests = engine, config, requests
+        self._loop = asyncio.get_running_loop()
+        name = config.name or f"stream-{uuid.uuid4().hex[:8]}"
+        self._outlet = Outlet(name, config.mode == pb.MODE_LIVE, self._send, engine.metrics)
+        self._unread: asyncio.Queue[pb.WatchResponse | Exception | None] = asyncio.Queue()
+        self._room = threading.Semaphore(MAX_UNREAD_EVENTS)
+        self._reading: Future[pb.WatchRequest | None] | None = None
+        self._ended = False
+
+    async def responses(self) -> AsyncIterator[pb.WatchResponse]:
+        threading.Thread(target=self._run, name="stream", daemon=True).start()
+        seq = ""
+        while True:
+            try:
+                async with asyncio.timeout(HEARTBEAT_SECONDS):
+                    item = await self._unread.get()
+            except TimeoutError:
+                yield self._outlet.heartbeat(seq)
+                continue
+            if item is None:
+                return
+            if isinstance(item, Exception):
+                raise item
+            if not self._outlet.live:
+                self._room.release()
+            seq = item.seq
+            yield item
+
+    def close(self) -> None:
+        """Stops the pipeline, wherever it waits."""
+        self._ended = True
+        self._room.release()
+        if self._reading:
+            self._reading.cancel()
+
+    def _run(self) -> None:
+        outcome = None
+        try:
+            run_stream(self._engine, self._config.captioner, self._frames(), self._outlet)
+        except Exception as error:
+            outcome = error
+        with suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(self._unread.put_nowait, outcome)
+
+    def _frames(self) -> Iterator[TimedFrame]:
+        damaged = self._engine.metrics.drops.labels("damaged_packet")
+        for frame in intake.frames(self._config, self._pull(), damaged.inc):
+            self._require_open()
+            yield frame
+
+    def _pull(self) -> Iterator[pb.WatchRequest]:
+        while True:
+            self._reading = asyncio.run_coroutine_threadsafe(self._read(), self._loop)
+            self._require_open()
+            if (request := self._reading.result()) is None:
+                return
+            yield request
+
+    async def _read(self) -> pb.WatchRequest | None:
+        return None if self._ended else await anext(self._requests, None)
+
+    def _send(self, response: pb.WatchResponse) -> None:
+        self._require_open()
+        if not self._outlet.live:
+            self._room.acquire()
+        self._loop.call_soon_threadsafe(self._enqueue, response)
+
+    def _enqueue(self, response: pb.WatchResponse) -> None:
+        if self._outlet.live and self._unread.qsize() >= MAX_UNREAD_EVENTS:
+            self._unread.get_nowait()
+            self._engine.metrics.drops.labels("unread_event").inc()
+        self._unread.put_nowait(response)
+
+    def _require_open(self) -> None:
+        if self._ended:
+            raise CancelledError

@@ -1,0 +1,71 @@
+"""`earsight serve`"""
+
+import argparse
+import asyncio
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from .pipeline.bundle import MANIFEST, Bundle
+from .pipeline.engine import Engine
+from .server import serving
+from .settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
+    add = parser.add_argument
+    add("--host", metavar="H", help="the address to listen on (default: 127.0.0.1)")
+    add("--port", type=int, metavar="P", help="for gRPC (default: 50051; 0 picks a free one)")
+    add("--metrics-port", type=int, metavar="P", help="for Prometheus (default: 9464)")
+    add("--config", type=Path, metavar="FILE", help="a TOML file of settings")
+    add("--device", choices=["auto", "cpu", "cuda"])
+    add("--models", type=Path, metavar="DIR", help="the bundle's folder")
+    # For `watch`: no metrics, no chatter, and exit when standard input closes.
+    add("--private", action="store_true", help=argparse.SUPPRESS)
+    flags = vars(parser.parse_args(argv))
+    private = flags.pop("private")
+    settings = Settings.load(flags.pop("config"), flags)
+    if private:
+        logging.getLogger(__package__).setLevel(logging.WARNING)
+    if not (settings.models / MANIFEST).exists():
+        _export(settings)
+    bundle = Bundle.open(settings.models)
+    with closing(Engine.on_best_device(bundle, settings.device, settings.threads)) as engine:
+        asyncio.run(_serve(engine, settings, private))
+
+
+def _export(settings: Settings) -> None:
+    """In a child process, so that the server never holds torch."""
+    log.warning("Building the model bundle. This happens once, and takes a few minutes.")
+    command = [sys.executable, "-m", "earsight", "export", "--if-missing"]
+    command += ["--models", str(settings.models), "--device", settings.device]
+    if code := subprocess.call(command, stdin=subprocess.DEVNULL, stdout=sys.stderr):
+        raise SystemExit(code)
+
+
+async def _serve(engine: Engine, settings: Settings, private: bool) -> None:
+    stopped = asyncio.Event()
+    stop = partial(asyncio.get_running_loop().call_soon_threadsafe, stopped.set)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop())
+    if private:
+        threading.Thread(target=_when_input_closes, args=[stop], daemon=True).start()
+    async with serving(engine, settings, metrics=not private) as addresses:
+        log.info("Sound model %s; metrics at %s", engine.manifest.sound.name, addresses.metrics)
+        print(f"Listening on {addresses.grpc}", flush=True)
+        await stopped.wait()
+
+
+def _when_input_closes(stop: Callable[[], object]) -> None:
+    while os.read(sys.stdin.fileno(), 1):
+        pass
+    stop()

@@ -1,0 +1,1 @@
+"""Media in, events out. Nothing here knows a transport."""

@@ -1,0 +1,84 @@
+"""Turns decoded audio into one unbroken mono track, and cuts that into windows."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+
+from .decode import decode_file
+
+SAMPLE_RATE = 16_000
+MAX_DRIFT = 0.25  # Seconds by which samples may trail their timestamps before silence is put in.
+
+
+class MonoTrack:
+    """Resamples whatever arrives; sample n lies n / SAMPLE_RATE seconds into the stream."""
+
+    def __init__(self) -> None:
+        self._format: tuple[str, str, int] | None = None
+        self._resampler = av.AudioResampler()
+        self._count = 0
+
+    def add(self, time: float, frame: av.AudioFrame) -> Iterator[np.ndarray]:
+        # A resampler keeps the first format that it sees, so a change needs a new one.
+        if (current := (frame.format.name, frame.layout.name, frame.sample_rate)) != self._format:
+            yield from self.flush()
+            self._format = current
+            self._resampler = av.AudioResampler("fltp", rate=SAMPLE_RATE)
+        missing = round(time * SAMPLE_RATE) - self._count
+        if missing > MAX_DRIFT * SAMPLE_RATE:
+            self._count += missing
+            for done in range(0, missing, SAMPLE_RATE):
+                yield np.zeros(min(SAMPLE_RATE, missing - done), np.float32)
+        frame.pts = None
+        yield from self._resampled(frame)
+
+    def flush(self) -> Iterator[np.ndarray]:
+        if self._format:
+            yield from self._resampled(None)
+
+    def _resampled(self, frame: av.AudioFrame | None) -> Iterator[np.ndarray]:
+        for resampled in self._resampler.resample(frame):
+            self._count += resampled.samples
+            yield np.nan_to_num(resampled.to_ndarray().mean(axis=0)).clip(-1, 1)
+
+
+class Windows:
+    """A window of the latest `size` samples after every `hop`, silent before the stream began."""
+
+    def __init__(self, size: int, hop: int) -> None:
+        self._size, self._hop = size, hop
+        self._samples = np.zeros(size - hop, np.float32)
+        self._pending: list[np.ndarray] = []
+        self._missing = hop
+        self._count = 0
+
+    def add(self, samples: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
+        """Yields each completed window with the time of its end."""
+        while len(samples):
+            self._pending.append(samples[: self._missing])
+            taken = len(self._pending[-1])
+            samples, self._missing = samples[taken:], self._missing - taken
+            self._count += taken
+            if not self._missing:
+                yield from self.flush()
+
+    def flush(self) -> Iterator[tuple[float, np.ndarray]]:
+        if self._pending:
+            silence = np.zeros(self._missing, np.float32)
+            self._samples = np.concatenate([self._samples, *self._pending, silence])[-self._size :]
+            self._pending, self._missing = [], self._hop
+            yield self._count / SAMPLE_RATE, self._samples
+
+
+def read_audio(path: Path, max_seconds: float = float("inf")) -> np.ndarray:
+    """A file's sound, as the server would hear it."""
+    track = MonoTrack()
+    pieces = [np.zeros(0, np.float32)]
+    for time, _, frame in decode_file(path):
+        if time > max_seconds:
+            break
+        if isinstance(frame, av.AudioFrame):
+            pieces += track.add(time, frame)
+    return np.concatenate([*pieces, *track.flush()])

@@ -1,0 +1,62 @@
+"""Finds and opens a model bundle."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import platformdirs
+from google.protobuf import json_format
+
+from earsight_protos.bundle_pb2 import Manifest
+
+from .errors import BadSetup
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("earsight")
+
+
+def default_folder() -> Path:
+    return Path(os.environ.get("EARSIGHT_MODELS") or cache_folder() / "bundle")
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path  # Of its graphs.
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        path = folder / MANIFEST
+        try:
+            manifest = json_format.Parse(path.read_bytes(), Manifest(), ignore_unknown_fields=True)
+        except (OSError, ValueError, json_format.ParseError) as error:
+            raise BadSetup(f"{path} cannot be read ({error}): run `earsight export`") from error
+        if manifest.format != FORMAT:
+            raise BadSetup(
+                f"{folder} has bundle format {manifest.format}, and this Earsight reads {FORMAT}: "
+                "upgrade it, or run `earsight export`"
+            )
+        folder /= manifest.folder
+        for name, size in manifest.files.items():
+            if not (folder / name).is_file() or (folder / name).stat().st_size != size:
+                raise BadSetup(f"{folder / name} is missing or damaged: run `earsight export`")
+        require_matching_features(manifest)
+        return cls(folder, manifest)
+
+
+def require_matching_features(manifest: Manifest) -> None:
+    if not manifest.HasField("proposer"):
+        return
+    for role in ("appearance", "motion"):
+        wanted, given = getattr(manifest.proposer, role), getattr(manifest, role).name
+        if wanted != given:
+            raise BadSetup(
+                f"the proposer was trained on {role} features from {wanted}, but the bundle has "
+                f"{given or 'none'}: export with `--features-only`, train a proposer on "
+                "that bundle, and export again with `--proposer`"
+            )

@@ -1,0 +1,172 @@
+"""The one media decoder: container bytes or bare packets in, timed frames out."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition, Stream
+
+from .clock import MediaClock
+from .errors import BadInput
+
+# Formats that hold their own media. Playlists and concat scripts name other files: never add one.
+CONTAINERS = "mpegts,mov,matroska,ogg,wav,flac,mp3,aac,flv"
+MAX_PIXELS = 8192 * 4352
+MAX_GAP = 600.0
+MAX_BROADCAST_GAP = 10.0  # In MPEG-TS a leap is a splice, not a pause.
+MAX_DAMAGE_RUN = 1000
+DEFAULT_FRAME_SECONDS = 1 / 25
+MICROSECOND = Fraction(1, 1_000_000)
+
+Frame = av.VideoFrame | av.AudioFrame
+
+
+class TimedFrame(NamedTuple):
+    time: float
+    duration: float
+    frame: Frame
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+@dataclass(frozen=True)
+class TrackFormat:
+    """What a container would have said about a track of bare packets."""
+
+    codec: str
+    sample_rate: int = 0
+    channels: int = 0
+
+
+class BarePacket(NamedTuple):
+    kind: str
+    microseconds: int
+    data: bytes
+
+
+class Decoder:
+    """Decodes one stream. A damaged packet is reported and skipped."""
+
+    def __init__(self, live: bool = False, on_damage: Callable[[], None] = lambda: None) -> None:
+        self._live = live
+        self._on_damage = on_damage
+        self._clock = MediaClock(MAX_GAP)
+        self._decoded = False
+        self._damage_run = 0
+        self._cause = "it holds no whole frame (an MP4 must be fragmented, or have its index first)"
+
+    def container(self, source: Readable) -> Iterator[TimedFrame]:
+        with self._open(source) as container:
+            if container.format.name == "mpegts":
+                self._clock = MediaClock(MAX_BROADCAST_GAP)
+            streams = _main_streams(container)
+            for stream in streams:
+                self._prepare(stream.codec_context)
+            for packet in self._demux(container, streams):
+                yield from self._decode(packet.stream.codec_context, packet, packet.time_base)
+            for stream in streams:
+                yield from self._decode(stream.codec_context, None, stream.time_base)
+        self._require_frames()
+
+    def packets(
+        self, formats: Mapping[str, TrackFormat], packets: Iterable[BarePacket]
+    ) -> Iterator[TimedFrame]:
+        self._cause = "its packets hold no whole frame"
+        codecs = {kind: self._codec(track) for kind, track in formats.items()}
+        for bare in packets:
+            packet = av.Packet(bare.data)
+            packet.pts, packet.time_base = bare.microseconds, MICROSECOND
+            yield from self._decode(codecs[bare.kind], packet, MICROSECOND)
+        for codec in codecs.values():
+            yield from self._decode(codec, None, MICROSECOND)
+        self._require_frames()
+
+    def _open(self, source: Readable) -> InputContainer:
+        options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none"}
+        if self._live:
+            options |= {"analyzeduration": "100000", "fpsprobesize": "0"}
+        try:
+            return av.open(source, "r", container_options=options, metadata_errors="replace")
+        except av.FFmpegError as error:
+            raise BadInput(
+                f"the bytes are not MPEG-TS, fragmented MP4 or WebM ({error.strerror})"
+            ) from error
+
+    def _demux(self, container: InputContainer, streams: list[Stream]) -> Iterator[Any]:
+        while True:
+            try:
+                yield from (packet for packet in container.demux(streams) if packet.size)
+                return
+            except av.FFmpegError as error:
+                self._require_frames()
+                self._damaged(error.strerror)
+
+    def _codec(self, track: TrackFormat) -> Any:
+        codec: Any = av.CodecContext.create(track.codec, "r")
+        if track.sample_rate:
+            codec.sample_rate, codec.layout = track.sample_rate, f"{track.channels}c"
+        self._prepare(codec)
+        return codec
+
+    def _prepare(self, codec: Any) -> None:
+        if codec.type == "video":
+            codec.options = {"max_pixels": str(MAX_PIXELS)}
+            # Frame threads are faster, but each holds back one frame.
+            codec.thread_type = "SLICE" if self._live else "AUTO"
+
+    def _decode(self, codec: Any, packet: Any, time_base: Any) -> Iterator[TimedFrame]:
+        try:
+            frames = codec.decode(packet)
+        except av.FFmpegError as error:
+            self._damaged(f"{codec.name}: {error.strerror}")
+            return
+        for frame in frames:
+            self._decoded, self._damage_run = True, 0
+            if isinstance(frame, av.AudioFrame):
+                duration = frame.samples / frame.sample_rate
+            else:
+                duration = float((frame.duration or 0) * time_base) or DEFAULT_FRAME_SECONDS
+            duration = min(max(duration, 0.0), MAX_GAP)
+            stamp = None if frame.pts is None else float(frame.pts * time_base)
+            yield TimedFrame(self._clock.place(codec.type, stamp, duration), duration, frame)
+
+    def _damaged(self, cause: str | None) -> None:
+        self._on_damage()
+        self._cause = cause or self._cause
+        self._damage_run += 1
+        if self._damage_run >= MAX_DAMAGE_RUN:
+            raise BadInput(f"{MAX_DAMAGE_RUN} packets in a row could not be decoded: {cause}")
+
+    def _require_frames(self) -> None:
+        if not self._decoded:
+            raise BadInput(f"the media could not be decoded: {self._cause}")
+
+
+def _main_streams(container: InputContainer) -> list[Stream]:
+    video = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    for stream in video[:1]:
+        if stream.codec_context and stream.width * stream.height > MAX_PIXELS:
+            raise BadInput(
+                f"the picture is {stream.width}x{stream.height}; the limit is {MAX_PIXELS} pixels"
+            )
+    streams: list[Stream] = [*video[:1], *container.streams.audio[:1]]
+    if not streams:
+        raise BadInput("the container has no video or audio track")
+    for track in streams:
+        if track.codec_context is None:
+            raise BadInput(f"there is no decoder for the {track.type} track's codec")
+    return streams
+
+
+def decode_file(path: Path) -> Iterator[TimedFrame]:
+    with path.open("rb") as file:
+        try:
+            yield from Decoder().container(file)
+        except BadInput as error:
+            raise BadInput(f"{path}: {error}") from error

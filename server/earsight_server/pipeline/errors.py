@@ -1,0 +1,9 @@
+"""Faults that the user can mend. Their messages are shown as they are."""
+
+
+class BadInput(ValueError):
+    """Media, a message or a data set cannot be used."""
+
+
+class BadSetup(ValueError):
+    """A bundle, a checkpoint, a setting or a device cannot be used."""

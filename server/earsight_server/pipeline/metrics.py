@@ -1,0 +1,29 @@
+"""What the server counts. Every label has a few fixed values."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 1.5, 2, 3, 5, 10, 30)
+DROPS = ("damaged_packet", "stale_step", "stale_caption", "unread_event")
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+
+        def counter(name: str, about: str, label: str) -> Counter:
+            return Counter(f"earsight_{name}", about, [label], registry=registry)
+
+        def seconds(name: str, about: str, label: str) -> Histogram:
+            name = f"earsight_{name}_seconds"
+            return Histogram(name, about, [label], registry=registry, buckets=SECONDS)
+
+        self.open_streams = Gauge("earsight_open_streams", "Streams open now.", registry=registry)
+        self.streams = counter("streams", "Streams that have ended, by gRPC status.", "code")
+        self.events = counter("events", "Events produced, by type.", "type")
+        self.drops = counter("drops", "Work that was dropped, by reason.", "reason")
+        self.lag = seconds("lag", "How far live streams' results trail their media.", "track")
+        self.queue = seconds("stage_queue", "Time that work waited for a stage.", "stage")
+        self.compute = seconds("stage_compute", "Time that a stage took for a batch.", "stage")
+        self.items = counter("stage_items", "Items that a stage has computed.", "stage")
+        for reason in DROPS:
+            self.drops.labels(reason)

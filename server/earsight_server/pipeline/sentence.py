@@ -1,0 +1,73 @@
+"""Decides where a caption ends, so that it is one whole, short sentence."""
+
+from dataclasses import dataclass, field
+
+MIN_WORDS = 4
+BRIEF_WORDS = 7
+MAX_WORDS = 15
+BRIEF_STOP_CHANCE = 0.05  # Past BRIEF_WORDS, end wherever the model finds a full stop this likely.
+LOOP_WORDS = 3
+# A cut before anything else could change the meaning, as "a video" does for "a video game".
+JOINERS = {
+    "",
+    ".",
+    ",",
+    ";",
+    "and",
+    "as",
+    "at",
+    "in",
+    "near",
+    "on",
+    "that",
+    "which",
+    "while",
+    "with",
+}
+ABBREVIATIONS = {"mr.", "mrs.", "ms.", "dr.", "st.", "vs."}
+
+
+@dataclass
+class Sentence:
+    """Follows a caption as it is written. One that runs on, or loops, is cut back to the place
+    where the model itself found a full stop most likely."""
+
+    _endings: list[tuple[bool, float, str]] = field(default_factory=list)
+
+    def ends_at(self, text: str, stop_chance: float, upcoming: str) -> bool:
+        """Takes the text so far, the chance of a full stop next, and the token that would come
+        next. Says whether to stop."""
+        words = text.split()
+        if len(words) > MAX_WORDS or _loops(words):
+            return True
+        whole = len(words) >= MIN_WORDS and text.count('"') % 2 == 0
+        whole &= upcoming.strip() in JOINERS and upcoming[:1] in " ,;."
+        if _is_finished(words):
+            self._endings = [(True, 1.0, text)]
+            return True
+        self._endings.append((whole, stop_chance, text))
+        return whole and len(words) >= BRIEF_WORDS and stop_chance >= BRIEF_STOP_CHANCE
+
+    @property
+    def text(self) -> str:
+        text = " ".join(max(self._endings, default=(False, 0, ""))[2].split()).rstrip(",;:- ")
+        text = text.removeprefix("The image shows ")
+        if text.count('"') % 2:
+            text += '"'
+        if text and not text.rstrip("\"'").endswith((".", "!", "?")):
+            text += "."
+        return text[:1].upper() + text[1:]
+
+
+def _is_finished(words: list[str]) -> bool:
+    last = words[-1].rstrip("\"'") if words else ""
+    is_initial_or_number = len(last) == 2 or last[-2:-1].isdigit() or "." in last[:-1]
+    if last.endswith(".") and (is_initial_or_number or last.lower() in ABBREVIATIONS):
+        return False
+    return last.endswith((".", "!", "?"))
+
+
+def _loops(words: list[str]) -> bool:
+    plain = [word.lower().strip(",") for word in words]
+    phrases = list(zip(*(plain[i:] for i in range(LOOP_WORDS)), strict=False))
+    return len(set(phrases)) < len(phrases)

@@ -1,0 +1,183 @@
+"""Decides when visual events open and close. Plain policy: no I/O, threads or wall clock.
+
+Events follow one another without gaps. The forward pass opens one; LOOK_AHEAD steps later the
+backward pass either rejects that opening or confirms it, which closes the event before it.
+"""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from earsight_protos.bundle_pb2 import ProposerModel
+
+from .features import Observation
+from .proposals import AGES, Scores
+from .steps import STEP_SECONDS
+
+MIN_GAP_SECONDS = 3.0  # Between two openings: about as long as it takes to hear one.
+# In steps:
+MIN_EVENT = round(MIN_GAP_SECONDS / STEP_SECONDS)
+LOOK_AHEAD = 6
+WINDOW = 24  # What the backward pass reads.
+MAX_SETTLING = 2  # How long an opening waits for the view to settle.
+REACH = 2  # How far the fused score may move a boundary.
+
+
+@dataclass(frozen=True)
+class Opened:
+    key: int
+    start: float
+    now: float
+
+
+@dataclass(frozen=True)
+class Closed:
+    key: int
+    start: float
+    end: float
+    retracted: bool = False
+
+
+@dataclass
+class _Event:
+    key: int
+    boundary: int  # The step at which the forward pass saw it begin.
+    first: int  # Its first step: the boundary, or later if the last event would be too short.
+    start: float
+    noticed: int
+    certain: bool = False  # Not for the backward pass to reject or move.
+    told: Observation | None = None
+
+
+class Timeline:
+    def __init__(
+        self,
+        model: ProposerModel,
+        forward: Callable[[Observation], Scores],
+        backward: Callable[[Sequence[Observation]], list[Scores]],
+    ) -> None:
+        self._model, self._forward, self._backward = model, forward, backward
+        self._log_anchors = np.log(np.array(model.anchors) / STEP_SECONDS)
+        self._seen: deque[Observation] = deque(maxlen=WINDOW)
+        self._scores: deque[Scores] = deque(maxlen=WINDOW)
+        self._keys = count()
+        self._now = self._last_boundary = -1
+        self._last_told = -MIN_GAP_SECONDS
+        self._current: _Event | None = None
+        self._previous: _Event | None = None  # Open until the current event is confirmed.
+
+    def add(self, observation: Observation) -> list[Opened | Closed]:
+        self._now += 1
+        self._seen.append(observation)
+        self._scores.append(self._forward(observation))
+        changes: list[Opened | Closed] = []
+        if self._current is None:
+            self._begin(self._now, self._now, certain=True)
+        elif self._current.told and self._now - self._current.boundary >= LOOK_AHEAD:
+            changes += self._judge()
+            self._look_for_opening()
+        return changes + self._tell()
+
+    def finish(self, end: float) -> list[Opened | Closed]:
+        """Closes whatever is open. The next observation starts afresh."""
+        changes = self._tell(waiting=False)
+        changes += self._judge()
+        if (event := self._current) and event.told:
+            changes.append(Closed(event.key, event.start, max(end, event.start)))
+        self._current = None
+        self._seen.clear()
+        self._scores.clear()
+        return changes
+
+    def _begin(self, boundary: int, first: int, certain: bool) -> None:
+        self._previous, self._last_boundary = self._current, boundary
+        start = self._seen[self._index(first)].time
+        self._current = _Event(next(self._keys), boundary, first, start, self._now, certain)
+
+    def _look_for_opening(self) -> None:
+        event = self._current
+        if not event or not event.told or self._now < (earliest := event.first + MIN_EVENT):
+            return
+        # Leave out the ages that point back at a boundary that has been dealt with.
+        ages = self._scores[-1].ages[: self._now - self._last_boundary - REACH]
+        if ages.sum() >= self._model.open_threshold:
+            boundary = max(self._now - int(ages.argmax()), self._now - len(self._seen) + 1)
+            self._begin(boundary, max(boundary, earliest), certain=False)
+        elif all(
+            1 - float(self._seen[i].appearance @ event.told.appearance)
+            > self._model.drift_threshold
+            for i in (-1, -2)
+        ):
+            self._begin(self._now - 1, max(self._now - 1, earliest), certain=True)
+
+    def _tell(self, waiting: bool = True) -> list[Opened | Closed]:
+        event = self._current
+        if event is None or event.told:
+            return []
+        latest = self._seen[-1]
+        if waiting and not (
+            latest.usable and (latest.settled or self._now - event.noticed >= MAX_SETTLING)
+        ):
+            return []
+        if latest.time - self._last_told < MIN_GAP_SECONDS:
+            return []
+        event.told, self._last_told = latest, latest.time
+        return [Opened(event.key, event.start, latest.time)]
+
+    def _judge(self) -> list[Opened | Closed]:
+        """Runs the backward pass, and closes one of the two open events."""
+        event, before = self._current, self._previous
+        if event is None or before is None:
+            return []
+        self._previous = None
+        start, end = before.start, event.start
+        if not event.certain and self._index(event.boundary) > 0:
+            backward = self._backward(self._seen)
+            near = self._near(event.boundary)
+            if self._boundary_score(near, backward) < self._model.keep_threshold:
+                self._current = before
+                now = self._seen[-1].time
+                return [Closed(event.key, event.start, now, True)] if event.told else []
+            start, end = self._best_span(before, event, backward)
+        return [Closed(before.key, start, end)]
+
+    def _best_span(
+        self, event: _Event, following: _Event, backward: list[Scores]
+    ) -> tuple[float, float]:
+        def fused(span: tuple[int, int]) -> float:
+            first, after = span
+            anchor = np.abs(self._log_anchors - np.log(after - first)).argmin()
+            score = self._scores[after - 1].spans[anchor] * self._boundary_score([after], backward)
+            if first >= 0:
+                score *= backward[first].spans[anchor]
+            if len(firsts) > 1:
+                score *= self._boundary_score([first], backward)
+            return float(score)
+
+        # An event that began before the window keeps its forward start.
+        first = self._index(event.first)
+        firsts = [first] if event.certain or first <= REACH else self._near(event.first)
+        spans = [(a, b) for a in firsts for b in self._near(following.first) if b - a >= MIN_EVENT]
+        best, after = max(spans, key=fused)
+        return event.start if best == first else self._seen[best].time, self._seen[after].time
+
+    def _boundary_score(self, indices: Sequence[int], backward: list[Scores]) -> float:
+        """Both directions' belief that an event begins at one of these places in the window."""
+        ahead = behind = 0.0
+        for i in indices:
+            later = min(i + AGES // 2, len(backward) - 1)
+            earlier = max(i - 1 - AGES // 2, 0)
+            ahead += self._scores[later].ages[later - i]
+            behind += backward[earlier].ages[i - 1 - earlier]
+        return float(np.sqrt(ahead * behind))
+
+    def _near(self, step: int) -> range:
+        index = self._index(step)
+        return range(max(index - REACH, 1), min(index + REACH + 1, len(self._seen)))
+
+    def _index(self, step: int) -> int:
+        """Where a step lies in the window; negative once it has left."""
+        return step - self._now + len(self._seen) - 1
