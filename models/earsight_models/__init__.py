@@ -1,0 +1,1 @@
+"""Earsight's torch networks, with their data, training and scoring."""

@@ -1,0 +1,70 @@
+"""Checkpoints: fp16 safetensors with their settings in the header. Loading one runs no code."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Generic, Self, TypeVar
+
+import safetensors
+import safetensors.torch
+from pydantic import TypeAdapter, ValidationError
+from torch import nn
+
+from earsight_server.pipeline.errors import BadSetup
+
+FORMAT = 1
+SHIPPED = Path(__file__).parent / "weights"
+
+Settings = TypeVar("Settings")
+
+
+class Network(nn.Module, Generic[Settings]):
+    """A module that is rebuilt from a dataclass of settings."""
+
+    kind: str
+    settings_type: type[Settings]
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.settings = settings
+
+    @classmethod
+    def shipped(cls) -> Path:
+        return SHIPPED / f"{cls.kind}.safetensors"
+
+    def save(self, path: Path) -> None:
+        settings: Any = self.settings
+        header = {"format": FORMAT, "model": self.kind, "settings": asdict(settings)}
+        tensors = {
+            name: (value.half() if value.is_floating_point() else value).contiguous()
+            for name, value in self.state_dict().items()
+        }
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(path.name + ".partial")
+        partial.write_bytes(safetensors.torch.save(tensors, {"earsight": json.dumps(header)}))
+        partial.replace(path)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            with safetensors.safe_open(path, "pt") as file:
+                header = json.loads((file.metadata() or {})["earsight"])
+        except (safetensors.SafetensorError, OSError, KeyError, ValueError) as error:
+            raise BadSetup(f"{path} is not an Earsight checkpoint: {error}") from error
+        if header["format"] > FORMAT:
+            raise BadSetup(f"{path} has checkpoint format {header['format']}: upgrade Earsight")
+        if header["model"] != cls.kind:
+            raise BadSetup(f"{path} holds a {header['model']} model, not a {cls.kind} model")
+        try:
+            network = cls(TypeAdapter(cls.settings_type).validate_python(header["settings"]))
+            network.load_state_dict(safetensors.torch.load_file(path))
+        except (ValidationError, RuntimeError) as error:
+            raise BadSetup(f"{path} does not fit its own settings: {error}") from error
+        return network.eval()
+
+
+def fingerprint(path: Path) -> str:
+    """Names a checkpoint by its content."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:12]

@@ -1,0 +1,52 @@
+"""`earsight eval`"""
+
+import argparse
+import json
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+from earsight_server.pipeline.bundle import Bundle, require_matching_features
+
+from . import options
+from .proposer import scoring
+from .proposer.network import Proposer
+from .sound import train as sound
+from .sound.recordings import read_esc10, read_folders
+
+
+def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
+    models = parser.add_subparsers(required=True, dest="model")
+
+    sed = models.add_parser("sed", help="accuracy on ESC-10; trains one network for each fold")
+    options.add_sound_flags(sed)
+    sed.set_defaults(run=_sed)
+
+    proposer = models.add_parser("proposer", help="event F1 on streams from unseen footage")
+    options.add_stream_flags(proposer)
+    proposer.add_argument("--checkpoint", type=Path, default=Proposer.shipped(), metavar="FILE")
+    proposer.set_defaults(run=_proposer)
+
+    args = parser.parse_args(argv)
+    print(json.dumps(args.run(args)))
+
+
+def _sed(args: argparse.Namespace) -> dict[str, Any]:
+    settings, plan = sound.PRESETS[args.preset]
+    esc10, others = read_esc10(args.esc10), read_folders(args.sounds)
+    folds = sound.cross_validate(esc10, others, settings, options.schedule(plan, args), args.seed)
+    return {"accuracy": mean(folds.values()), "folds": folds}
+
+
+def _proposer(args: argparse.Namespace) -> dict[str, Any]:
+    network = Proposer.load(args.checkpoint)
+    manifest = Bundle.open(args.models).manifest
+    manifest.proposer.CopyFrom(network.settings.described())
+    require_matching_features(manifest)
+    test = options.streams(args, "test")
+    return {
+        "streams": len(test),
+        "events": sum(len(stream.events) for stream in test),
+        "proposer": scoring.proposer_f1(network, test),
+        **scoring.baseline_f1(options.streams(args, "validate"), test),
+    }

@@ -1,0 +1,1 @@
+"""C3D motion features."""

@@ -1,0 +1,62 @@
+"""The flags that `earsight train` and `earsight eval` share, and the data that they name."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from earsight_server.pipeline.bundle import Bundle, cache_folder, default_folder
+
+from .proposer.footage import footage
+from .proposer.streams import ComposedStream, composed_streams
+from .sound import train as sound
+from .training import Schedule
+
+STREAMS = {"train": 200, "validate": 35, "test": 45}
+
+
+def add_run_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--steps", type=positive, metavar="N", help="instead of the preset's")
+    parser.add_argument("--seed", type=int, default=0)
+
+
+def add_sound_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--esc10", type=Path, required=True, metavar="DIR", help="ESC-10 or ESC-50")
+    add("--sounds", type=Path, required=True, metavar="DIR", help="holds speech/, music/, other/")
+    add("--preset", choices=sound.PRESETS, default="default")
+    add_run_flags(parser)
+
+
+def add_video_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--msvd", type=Path, required=True, metavar="DIR", help="holds clips/")
+    about = "a fixed camera's video to learn from too; may be repeated"
+    add("--camera", type=Path, action="append", default=[], metavar="FILE", help=about)
+
+
+def add_stream_flags(parser: argparse.ArgumentParser) -> None:
+    add_video_flags(parser)
+    add = parser.add_argument
+    add("--msrvtt", type=Path, required=True, metavar="DIR", help="holds videos/ and the JSON")
+    add("--cutouts", type=Path, metavar="DIR", help="PNG pictures with transparent backgrounds")
+    add("--models", type=Path, default=default_folder(), metavar="DIR", help="gives the features")
+    add(
+        "--cache", type=Path, default=cache_folder() / "streams", metavar="DIR", help="for features"
+    )
+    add("--streams", type=positive, metavar="N", help="at most this many streams of each split")
+
+
+def schedule(preset: Schedule, args: argparse.Namespace) -> Schedule:
+    return replace(preset, steps=args.steps or preset.steps)
+
+
+def streams(args: argparse.Namespace, split: str) -> list[ComposedStream]:
+    material = footage(split, args.msvd, args.msrvtt, args.cutouts, args.camera)
+    count = min(STREAMS[split], args.streams or STREAMS[split])
+    return composed_streams(material, split, count, Bundle.open(args.models), args.cache)
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)

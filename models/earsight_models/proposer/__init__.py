@@ -1,0 +1,1 @@
+"""The Bi-RRNN event proposer."""

@@ -1,0 +1,92 @@
+"""Runs composed streams through the server's own feature pipeline, and caches the result."""
+
+import hashlib
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from earsight_server.pipeline.bundle import Bundle
+from earsight_server.pipeline.features import FeatureTrack, Observation
+from earsight_server.pipeline.graph import Graph, usable_cores
+from earsight_server.pipeline.picture import Picture
+from earsight_server.pipeline.steps import STEP_SECONDS, StepSampler
+from earsight_server.pipeline.view import View
+
+from .composer import STYLES, Composition
+from .footage import RATE, Footage
+
+log = logging.getLogger(__name__)
+SEEDS = {"train": 0, "validate": 1, "test": 2}
+
+Span = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class ComposedStream:
+    observations: list[Observation]
+    events: list[Span]
+
+
+def composed_streams(
+    footage: Footage, split: str, count: int, bundle: Bundle, cache: Path
+) -> list[ComposedStream]:
+    appearance, motion = bundle.manifest.appearance, bundle.manifest.motion
+    graphs = [Graph(bundle.folder / m.graph, threads=usable_cores()) for m in (appearance, motion)]
+    key = hashlib.sha256(repr((appearance.name, motion.name, footage)).encode()).hexdigest()[:12]
+    cache.mkdir(parents=True, exist_ok=True)
+    streams = []
+    for number in range(count):
+        path = cache / f"{split}-{key}-{number}.safetensors"
+        if not path.exists():
+            log.info("composing %s stream %d of %d", split, number + 1, count)
+            rng = np.random.default_rng([SEEDS[split], number])
+            composition = Composition(footage, STYLES[number % len(STYLES)], rng)
+            _save(_observe(composition, bundle, *graphs), composition.events, path)
+        if stream := _load(path):
+            streams.append(stream)
+    return streams
+
+
+def _observe(
+    composition: Composition, bundle: Bundle, appearance: Graph, motion: Graph
+) -> list[Observation]:
+    manifest = bundle.manifest
+    sampler = StepSampler(manifest.motion.size, manifest.motion.frames_per_step)
+    track = FeatureTrack(
+        lambda item: appearance.batch([item])[0],
+        manifest.appearance.size,
+        lambda item: motion.batch([item])[0],
+        manifest.motion.frames_per_step,
+    )
+    return [
+        observation
+        for time, pixels in composition.frames(RATE)
+        for step in sampler.add(time, Picture(av.VideoFrame.from_ndarray(pixels)))
+        if (observation := track.add(step, View.of(step.picture)))
+    ]
+
+
+def _save(observations: list[Observation], events: list[Span], path: Path) -> None:
+    columns = {
+        name: np.array([getattr(observation, name) for observation in observations])
+        for name in Observation.__dataclass_fields__
+    }
+    partial = path.with_suffix(".partial")
+    save_file({**columns, "events": np.array(events)}, partial)
+    partial.replace(path)
+
+
+def _load(path: Path) -> ComposedStream | None:
+    """None for a stream that is dark or blank for long: the server would not propose on it."""
+    columns = load_file(path)
+    if not len(columns["time"]) or columns["time"][0] > STEP_SECONDS / 2:
+        return None
+    if columns["usable"].mean() < 0.95:
+        return None
+    rows = zip(*(columns[name] for name in Observation.__dataclass_fields__), strict=True)
+    events = [(start, end) for start, end in columns["events"].tolist()]
+    return ComposedStream([Observation(*row) for row in rows], events)

@@ -1,0 +1,80 @@
+"""Reads the recordings that the SED network learns from."""
+
+import csv
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from earsight_server.pipeline.audio import read_audio
+from earsight_server.pipeline.errors import BadInput
+
+from . import synthesis
+
+ESC10_LABELS = {
+    "dog": "Dog",
+    "rooster": "Rooster",
+    "rain": "Rain",
+    "sea_waves": "Sea waves",
+    "crackling_fire": "Crackling fire",
+    "crying_baby": "Crying baby",
+    "sneezing": "Sneeze",
+    "clock_tick": "Clock tick",
+    "helicopter": "Helicopter",
+    "chainsaw": "Chainsaw",
+}
+FOLDER_LABELS = {"speech": "Speech", "music": "Music", "other": "other"}
+LABELS = (*ESC10_LABELS.values(), "Speech", "Music", "Siren", "Alarm")
+DANGER = {"Siren", "Alarm"}
+THRESHOLDS = dict.fromkeys(LABELS, 0.75) | dict.fromkeys([*DANGER, "Rooster"], 0.9)
+# A bark is over at once, but a sound that goes on must be heard to go on.
+SECONDS_TO_TELL = (
+    dict.fromkeys(LABELS, 2.0)
+    | dict.fromkeys(["Dog", "Sneeze"], 0.5)
+    | dict.fromkeys(["Rooster", "Speech", "Siren", "Alarm"], 0.75)
+    | {"Crying baby": 1.0}
+)
+MAX_SECONDS = 60
+SYNTHETIC_CLIPS = 300
+
+
+@dataclass(frozen=True)
+class Recording:
+    label: str  # One that is not in LABELS must raise nothing.
+    samples: np.ndarray
+    fold: int = 0
+
+
+def read_esc10(folder: Path) -> list[Recording]:
+    """The ESC-10 clips of a folder laid out as ESC-50 is."""
+    tables = sorted(folder.glob("meta/*.csv"))
+    if not tables:
+        raise BadInput(f"{folder} has no meta/*.csv: give the folder that holds meta/ and audio/")
+    with tables[0].open(encoding="utf-8-sig", newline="") as file:
+        table = csv.DictReader(file)
+        if missing := {"filename", "fold", "category"} - set(table.fieldnames or ()):
+            raise BadInput(f"{tables[0]} lacks ESC-50's columns {', '.join(sorted(missing))}")
+        return [
+            Recording(label, read_audio(folder / "audio" / row["filename"]), int(row["fold"]))
+            for row in table
+            if (label := ESC10_LABELS.get(row["category"]))
+        ]
+
+
+def read_folders(folder: Path) -> list[Recording]:
+    """The files in `speech/`, `music/` and `other/`."""
+    recordings = []
+    for name, label in FOLDER_LABELS.items():
+        paths = sorted(folder.glob(f"{name}/[!.]*"))
+        if not paths:
+            raise BadInput(
+                f"{folder / name} has no recordings: scripts/fetch-training-media.sh fills it"
+            )
+        recordings += [Recording(label, read_audio(path, MAX_SECONDS)) for path in paths]
+    return recordings
+
+
+def synthesise(rng: np.random.Generator, count: int = SYNTHETIC_CLIPS) -> list[Recording]:
+    makers = {"Siren": synthesis.siren, "Alarm": synthesis.alarm, "noise": synthesis.steady_noise}
+    makers |= {"machine": synthesis.machine, "calls": synthesis.calls}
+    return [Recording(label, make(rng, 5)) for label, make in makers.items() for _ in range(count)]
