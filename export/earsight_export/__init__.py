@@ -1,0 +1,1 @@
+"""Turns checkpoints into a bundle of ONNX graphs."""

@@ -1,0 +1,38 @@
+"""Traces a torch module into an ONNX graph, and measures the graph against the module."""
+
+import logging
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from earsight_server.pipeline.graph import Graph, Tensors, usable_cores
+
+from .parity import relative_error
+
+
+def trace(module: nn.Module, inputs: Tensors, outputs: Sequence[str], path: Path) -> None:
+    """The first axis of every input is the batch, and must be longer than 1 in `inputs`."""
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            module.eval(),
+            tuple(torch.tensor(value) for value in inputs.values()),
+            path,
+            input_names=list(inputs),
+            output_names=list(outputs),
+            dynamic_shapes=[{0: "batch"} for _ in inputs],
+            external_data=False,
+            verbose=False,
+        )
+
+
+@torch.no_grad()
+def stray(module: nn.Module, inputs: Tensors, path: Path) -> float:
+    """The largest relative error among the graph's outputs."""
+    expected = module(*(torch.tensor(value) for value in inputs.values()))
+    actual = Graph(path, threads=usable_cores())(inputs).values()
+    pairs = zip(actual, expected if isinstance(expected, tuple) else [expected], strict=True)
+    return float(torch.tensor([relative_error(a, e.numpy()) for a, e in pairs]).max())
