@@ -1,0 +1,65 @@
+import threading
+from functools import partial
+
+import pytest
+
+from earsight_server.pipeline.lane import Lane
+from earsight_server.pipeline.metrics import Metrics
+from earsight_server.pipeline.stage import Stage
+
+
+class Gate:
+    """Holds a worker up, so that work gathers behind it."""
+
+    def __init__(self):
+        self.reached, self.open = threading.Event(), threading.Event()
+
+    def wait(self):
+        self.reached.set()
+        self.open.wait()
+
+
+def test_live_work_is_batched_and_goes_before_files():
+    gate, batches = Gate(), []
+
+    def compute(items):
+        gate.wait()
+        batches.append(items)
+        return [item.upper() for item in items]
+
+    stage = Stage("test", compute, 8, Metrics())
+    stage.submit("first", live=False)
+    gate.reached.wait()
+    futures = [stage.submit(item, live=item in "xyz") for item in "abxyz"]
+    futures.pop().cancel()
+    gate.open.set()
+    assert [future.result() for future in futures] == list("ABXY")
+    assert batches == [["first"], ["x", "y"], ["a"], ["b"]]
+    stage.close()
+
+
+def test_a_stage_outlives_a_failure():
+    stage = Stage("test", lambda items: [1 / item for item in items], 1, Metrics())
+    with pytest.raises(ZeroDivisionError):
+        stage.caller(live=True)(0)
+    assert stage.caller(live=True)(2) == 0.5
+    stage.close()
+
+
+def test_a_live_lane_drops_its_oldest_tasks():
+    gate, done, dropped = Gate(), [], []
+    lane = Lane(live=True, depth=2, on_drop=lambda: dropped.append(1))
+    lane.add(gate.wait)
+    gate.reached.wait()
+    for number in range(5):
+        lane.add(partial(done.append, number))
+    gate.open.set()
+    lane.drain()
+    assert (done, len(dropped)) == ([3, 4], 3)
+
+
+def test_a_live_lane_passes_its_failure_on():
+    lane = Lane(live=True, depth=2, on_drop=lambda: None)
+    lane.add(lambda: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        lane.drain()
