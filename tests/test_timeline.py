@@ -48,6 +48,19 @@ def test_an_opening_that_the_backward_pass_rejects_is_retracted():
     assert run([*map(seen, range(40))], [20])[2:] == [Closed(1, 10, 13, True), Closed(0, 0, 20)]
 
 
+def test_an_event_told_while_someone_was_still_leaving_is_told_again_when_they_have_gone():
+    views = [
+        seen(step, angle=0.7 * (step > 22), settled=not 20 <= step <= 23) for step in range(99)
+    ]
+    assert run(views, [20], [20])[1:] == [
+        Opened(1, 10, 11),
+        Closed(0, 0, 10),
+        Opened(2, 10, 14),
+        Closed(1, 10, 14, True),
+        Closed(2, 10, 49.5),
+    ]
+
+
 def test_the_wait_for_a_view_that_never_settles_is_capped():
     changes = run([seen(step, settled=False) for step in range(40)], [20], [20])
     assert [c.now - c.start for c in changes if isinstance(c, Opened)] == [1, 1]
@@ -75,7 +88,7 @@ def test_whatever_the_scores_every_caption_is_told_twice_and_none_too_soon(
     narration, told = Narration(count().__next__), []
     for change in changes:
         tell = narration.opened if isinstance(change, Opened) else narration.closed
-        told += tell(change, random.choice("ab"))
+        told += tell(change, random.choice("xy"))
     for number in {caption.id for caption in told}:
         assert [caption.final for caption in told if caption.id == number] == [False, True]
     assert all(0 <= caption.start <= caption.end <= len(views) / 2 for caption in told)
@@ -85,7 +98,7 @@ def test_a_repeated_caption_extends_the_event_before_it():
     narration = Narration(count().__next__)
     told = [
         *narration.opened(Opened(0, 0, 1), "A cat."),
-        *narration.opened(Opened(1, 5, 6), "A cat."),
+        *narration.opened(Opened(1, 5, 6), "The cat."),
         *narration.closed(Closed(0, 0, 5)),
         *narration.closed(Closed(1, 5, 9)),
     ]

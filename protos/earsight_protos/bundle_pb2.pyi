@@ -168,7 +168,7 @@ class ProposerModel(_message.Message):
     keep_threshold: _builtins.float
     """The fused score below which an opening is retracted."""
     drift_threshold: _builtins.float
-    """The cosine distance at which a slowly changing view counts as new."""
+    """The cosine distance at which a slowly changing view counts as new, once its caption is old."""
     @_builtins.property
     def anchors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The lengths of the spans that it scores, in seconds."""

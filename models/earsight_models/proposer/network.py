@@ -29,6 +29,8 @@ class ProposerSettings:
     motion_components: int = 12  # Kept by PCA. Zero ignores C3D.
     slots: int = 2
     width: int = 48
+    # Not tuned: composed streams never change slowly, so their best F1 is with no such rule.
+    drift_threshold: float = 0.2
     # Filled in by training:
     appearance: str = ""
     motion: str = ""
@@ -36,7 +38,6 @@ class ProposerSettings:
     anchors: tuple[float, ...] = ()
     open_threshold: float = 0.5
     keep_threshold: float = 0.3
-    drift_threshold: float = 0.5
 
     def described(self) -> ProposerModel:
         return ProposerModel(

@@ -83,8 +83,8 @@ def _step(encoder: Encoder, inputs: Tensors) -> Tensors:
 def tuned(network: Proposer, validation: Streams) -> ProposerSettings:
     """The thresholds with the best F1. Of equals, the ones that speak soonest."""
     choices = (
-        replace(network.settings, open_threshold=a, keep_threshold=b, drift_threshold=c)
-        for a, b, c in product((0.5, 0.6, 0.7, 0.8), (0.2, 0.3, 0.4, 0.5, 0.6), (0.4, 0.45, 0.5))
+        replace(network.settings, open_threshold=a, keep_threshold=b)
+        for a, b in product((0.4, 0.5, 0.6, 0.7), (0.1, 0.2, 0.3, 0.4, 0.5))
     )
     return _best(validation, Replay(network).spans, choices)
 

@@ -26,7 +26,12 @@ ESC10_LABELS = {
 FOLDER_LABELS = {"speech": "Speech", "music": "Music", "other": "other"}
 LABELS = (*ESC10_LABELS.values(), "Speech", "Music", "Siren", "Alarm")
 DANGER = {"Siren", "Alarm"}
-THRESHOLDS = dict.fromkeys(LABELS, 0.75) | dict.fromkeys([*DANGER, "Rooster"], 0.9)
+# Higher for warnings, and for the sounds that fans and engines resemble.
+THRESHOLDS = (
+    dict.fromkeys(LABELS, 0.75)
+    | dict.fromkeys([*DANGER, "Rooster"], 0.9)
+    | {"Rain": 0.8, "Crackling fire": 0.8, "Sea waves": 0.85, "Helicopter": 0.95}
+)
 # A bark is over at once, but a sound that goes on must be heard to go on.
 SECONDS_TO_TELL = (
     dict.fromkeys(LABELS, 2.0)

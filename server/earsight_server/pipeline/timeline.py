@@ -6,7 +6,7 @@ backward pass either rejects that opening or confirms it, which closes the event
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 
 import numpy as np
@@ -18,11 +18,13 @@ from .proposals import AGES, Scores
 from .steps import STEP_SECONDS
 
 MIN_GAP_SECONDS = 3.0  # Between two openings: about as long as it takes to hear one.
+STALE_SECONDS = 8.0
 # In steps:
 MIN_EVENT = round(MIN_GAP_SECONDS / STEP_SECONDS)
 LOOK_AHEAD = 6
 WINDOW = 24  # What the backward pass reads.
 MAX_SETTLING = 2  # How long an opening waits for the view to settle.
+DRIFT_STEPS = 4
 REACH = 2  # How far the fused score may move a boundary.
 
 
@@ -50,6 +52,7 @@ class _Event:
     noticed: int
     certain: bool = False  # Not for the backward pass to reject or move.
     told: Observation | None = None
+    early_looks: list[np.ndarray] = field(default_factory=list)  # From when it was told.
 
 
 class Timeline:
@@ -68,6 +71,7 @@ class Timeline:
         self._last_told = -MIN_GAP_SECONDS
         self._current: _Event | None = None
         self._previous: _Event | None = None  # Open until the current event is confirmed.
+        self._hasty: _Event | None = None  # Open until the current event is told in its place.
 
     def add(self, observation: Observation) -> list[Opened | Closed]:
         self._now += 1
@@ -77,17 +81,20 @@ class Timeline:
         if self._current is None:
             self._begin(self._now, self._now, certain=True)
         elif self._current.told and self._now - self._current.boundary >= LOOK_AHEAD:
-            changes += self._judge()
+            changes += self._judge(may_retell=True)
             self._look_for_opening()
-        return changes + self._tell()
+        changes += self._tell()
+        if (event := self._current) and event.told and len(event.early_looks) < DRIFT_STEPS:
+            event.early_looks.append(observation.appearance)
+        return changes
 
     def finish(self, end: float) -> list[Opened | Closed]:
         """Closes whatever is open. The next observation starts afresh."""
         changes = self._tell(waiting=False)
-        changes += self._judge()
-        if (event := self._current) and event.told:
+        changes += self._judge(may_retell=False)
+        if (event := self._hasty or self._current) and event.told:
             changes.append(Closed(event.key, event.start, max(end, event.start)))
-        self._current = None
+        self._current = self._hasty = None
         self._seen.clear()
         self._scores.clear()
         return changes
@@ -106,12 +113,21 @@ class Timeline:
         if ages.sum() >= self._model.open_threshold:
             boundary = max(self._now - int(ages.argmax()), self._now - len(self._seen) + 1)
             self._begin(boundary, max(boundary, earliest), certain=False)
-        elif all(
-            1 - float(self._seen[i].appearance @ event.told.appearance)
-            > self._model.drift_threshold
-            for i in (-1, -2)
-        ):
-            self._begin(self._now - 1, max(self._now - 1, earliest), certain=True)
+        elif self._has_drifted(event):
+            boundary = self._now - DRIFT_STEPS + 1
+            self._begin(boundary, max(boundary, earliest), certain=True)
+
+    def _has_drifted(self, event: _Event) -> bool:
+        """Whether the view has changed too slowly for the network to see any one boundary.
+        Means are compared, since shake alone can make two frames look unlike."""
+        if event.told is None or len(event.early_looks) < DRIFT_STEPS:
+            return False
+        then = np.sum(event.early_looks, axis=0)
+        now = np.sum([self._seen[-1 - i].appearance for i in range(DRIFT_STEPS)], axis=0)
+        similarity = then @ now / (np.linalg.norm(then) * np.linalg.norm(now))
+        # A fresh caption gets the benefit of the doubt; an old one does not.
+        doubt = max(1, STALE_SECONDS / (self._seen[-1].time - event.told.time))
+        return bool(1 - similarity > doubt * self._model.drift_threshold)
 
     def _tell(self, waiting: bool = True) -> list[Opened | Closed]:
         event = self._current
@@ -125,9 +141,11 @@ class Timeline:
         if latest.time - self._last_told < MIN_GAP_SECONDS:
             return []
         event.told, self._last_told = latest, latest.time
-        return [Opened(event.key, event.start, latest.time)]
+        hasty, self._hasty = self._hasty, None
+        retraction = [Closed(hasty.key, hasty.start, latest.time, True)] if hasty else []
+        return [Opened(event.key, event.start, latest.time), *retraction]
 
-    def _judge(self) -> list[Opened | Closed]:
+    def _judge(self, may_retell: bool) -> list[Opened | Closed]:
         """Runs the backward pass, and closes one of the two open events."""
         event, before = self._current, self._previous
         if event is None or before is None:
@@ -142,7 +160,22 @@ class Timeline:
                 now = self._seen[-1].time
                 return [Closed(event.key, event.start, now, True)] if event.told else []
             start, end = self._best_span(before, event, backward)
+            if may_retell and self._shows_the_old_view(event, end):
+                self._hasty = event
+                self._current = _Event(
+                    next(self._keys), event.boundary, event.first, event.start, self._now
+                )
         return [Closed(before.key, start, end)]
+
+    def _shows_the_old_view(self, event: _Event, boundary: float) -> bool:
+        """Whether it was told in mid-change, as when someone is still leaving. The view has now
+        settled, and may stay so for hours, so the correction cannot wait for the closing."""
+        told, now = event.told, self._seen[-1]
+        if told is None or told.settled or not now.settled:
+            return False
+        old = self._seen[max(self._index(event.boundary) - REACH, 0)]
+        nearer_the_old = told.appearance @ old.appearance > told.appearance @ now.appearance
+        return told.time <= boundary or bool(nearer_the_old)
 
     def _best_span(
         self, event: _Event, following: _Event, backward: list[Scores]
