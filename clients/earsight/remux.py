@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
@@ -60,8 +61,10 @@ class _Track:
 
     def packets(self, packet: Any) -> Iterator[Any]:
         if not self._copied:
-            for frame in packet.decode():
-                yield from self._out.encode(frame)
+            # As on the server, a damaged packet costs only itself.
+            with suppress(av.FFmpegError, ValueError):
+                for frame in packet.decode():
+                    yield from self._out.encode(frame)
         elif packet.size and not (packet.is_discard and packet.stream.type == "audio"):
             packet.stream = self._out
             yield packet
@@ -87,7 +90,9 @@ class _Track:
 
 def usable_streams(source: InputContainer) -> list[Any]:
     video = [s for s in source.streams.video if not s.disposition & Disposition.attached_pic]
-    return [stream for stream in (*video[:1], *source.streams.audio[:1]) if stream.codec_context]
+    # A camera may declare a sound track and send nothing on it.
+    audio = [s for s in source.streams.audio if s.codec_context and s.rate]
+    return [*(stream for stream in video[:1] if stream.codec_context), *audio[:1]]
 
 
 def remux(source: InputContainer, live: bool, paced: bool) -> Iterator[bytes]:

@@ -16,7 +16,7 @@ from .recordings import ESC10_LABELS, Recording
 
 SPEEDS = (16, 18, 19, 20, 21, 22, 24)  # twentieths
 SHARES = {"Speech": 1.5, "Music": 1.5, "Siren": 0.7, "Alarm": 0.6, "calls": 0.6}
-SHARES |= {"other": 2.0, "machine": 2.0}
+SHARES |= {"other": 2.0, "machine": 2.0, "tone": 0.4}
 HOLD_SECONDS = 0.5  # A label stays on for this long after its sound.
 ACTIVE_RANGE = 10 ** (-22 / 10)  # A recording sounds while within 22 dB of its peak.
 MASKED_BELOW = 10 ** (-8 / 10)

@@ -116,3 +116,9 @@ def calls(rng: Random, seconds: float) -> np.ndarray:
         start = rng.integers(len(wave) - len(t))
         wave[start : start + len(t)] += call * rng.uniform(0.3, 1)
     return _echoed(rng, wave, 0.6)
+
+
+def held_tone(rng: Random, seconds: float) -> np.ndarray:
+    """A test tone or a dial tone: at a siren's pitch, but it never moves."""
+    pitch = rng.choice([440, 1000, *rng.uniform(200, 2200, 6)])
+    return _normalised(_tone(rng, np.full_like(_times(seconds), pitch), rng.choice([1, 1, 3, 7])))

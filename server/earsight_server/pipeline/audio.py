@@ -25,7 +25,7 @@ class MonoTrack:
         if (current := (frame.format.name, frame.layout.name, frame.sample_rate)) != self._format:
             yield from self.flush()
             self._format = current
-            self._resampler = av.AudioResampler("fltp", rate=SAMPLE_RATE)
+            self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE)
         missing = round(time * SAMPLE_RATE) - self._count
         if missing > MAX_DRIFT * SAMPLE_RATE:
             self._count += missing
@@ -41,7 +41,8 @@ class MonoTrack:
     def _resampled(self, frame: av.AudioFrame | None) -> Iterator[np.ndarray]:
         for resampled in self._resampler.resample(frame):
             self._count += resampled.samples
-            yield np.nan_to_num(resampled.to_ndarray().mean(axis=0)).clip(-1, 1)
+            channels = resampled.to_ndarray().reshape(resampled.samples, -1)
+            yield np.nan_to_num(channels.mean(axis=1)).clip(-1, 1)
 
 
 class Windows:

@@ -155,12 +155,12 @@ def _main_streams(container: InputContainer) -> list[Stream]:
             raise BadInput(
                 f"the picture is {stream.width}x{stream.height}; the limit is {MAX_PIXELS} pixels"
             )
-    streams: list[Stream] = [*video[:1], *container.streams.audio[:1]]
+    audio = [stream for stream in container.streams.audio if stream.codec_context]
+    streams: list[Stream] = [*video[:1], *audio[:1]]
     if not streams:
-        raise BadInput("the container has no video or audio track")
-    for track in streams:
-        if track.codec_context is None:
-            raise BadInput(f"there is no decoder for the {track.type} track's codec")
+        raise BadInput("the container has no video or audio track that can be decoded")
+    if streams[0].codec_context is None:
+        raise BadInput("there is no decoder for the video track's codec")
     return streams
 
 
