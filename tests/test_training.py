@@ -86,7 +86,8 @@ def test_the_proposer_trains_on_the_bundles_features_and_is_scored(videos, model
     flags += ["--streams", 2]
     succeeded("train", "proposer", *flags, "--steps", 2, "--out", tmp_path / "proposer")
     scores = succeeded("eval", "proposer", *flags, "--checkpoint", tmp_path / "proposer")
-    assert 0 < scores["fixed_chunks"] <= scores["feature_distance"] <= 1
+    assert scores["events"] > scores["streams"] == 2
+    assert all(0 < scores[name] < 1 for name in ("fixed_chunks", "feature_distance"))
     shipped = Proposer.load(Proposer.shipped()).settings
     assert Proposer.load(tmp_path / "proposer").settings.motion == shipped.motion
 

@@ -30,7 +30,7 @@ DANGER = {"Siren", "Alarm"}
 THRESHOLDS = (
     dict.fromkeys(LABELS, 0.75)
     | dict.fromkeys([*DANGER, "Rooster"], 0.9)
-    | {"Rain": 0.8, "Crackling fire": 0.8, "Sea waves": 0.85, "Helicopter": 0.95}
+    | {"Rain": 0.8, "Crackling fire": 0.8, "Sea waves": 0.95, "Helicopter": 0.95}
 )
 # A bark is over at once, but a sound that goes on must be heard to go on.
 SECONDS_TO_TELL = (
