@@ -42,7 +42,7 @@ def open_source(source: str | os.PathLike[str], realtime: bool = False) -> Sourc
         # Only the host: the rest of a URL may hold a password or a token.
         name = urlsplit(location).hostname or "url"
         container = _open(location, name)
-        endless = container.duration is None and container.size <= 0
+        endless = container.duration is None and (container.size or 0) <= 0
     else:
         path = Path(location).absolute()
         name = os.fsencode(path.name).decode(errors="replace")
