@@ -1,18 +1,21 @@
-"""Exports the appearance backbone, in static int8 for the CPU."""
+"""Exports the appearance backbone, in static int8 for the CPU, or in fp16 for CUDA."""
 
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
+import onnx
 import timm
 import torch
 from onnxruntime import quantization
+from onnxruntime.transformers.float16 import convert_float_to_float16
 from torch import Tensor, nn
 
 from earsight_protos.bundle_pb2 import FeatureModel
 from earsight_server.pipeline.graph import Tensors
 
-from .parity import FLOAT_TOLERANCE, require_close
+from .parity import require_close
 from .photos import CALIBRATION, CHECK, photos
 from .tracing import stray, trace
 
@@ -20,6 +23,7 @@ SOURCE = "inception_v4.tf_in1k"
 SIZE = 171  # The proposer needs only to see change, and this costs a third of the native 299.
 NAME = f"{SOURCE}@{SIZE}"
 INT8_TOLERANCE = 0.3
+HALF_TOLERANCE = 0.02
 
 
 class Backbone(nn.Module):
@@ -50,7 +54,10 @@ def export_appearance(folder: Path, quantise: bool) -> FeatureModel:
     trace(backbone, inputs, ["features"], path)
     if quantise:
         _quantise(path)
-    tolerance = INT8_TOLERANCE if quantise else FLOAT_TOLERANCE
+    else:
+        with warnings.catch_warnings(action="ignore"):  # Of weights that round to zero.
+            onnx.save(convert_float_to_float16(onnx.load(path), keep_io_types=True), path)
+    tolerance = INT8_TOLERANCE if quantise else HALF_TOLERANCE
     require_close("appearance", stray(backbone, inputs, path), tolerance)
     return model
 

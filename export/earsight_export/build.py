@@ -22,6 +22,7 @@ class Recipe:
     c3d: Path
     proposer: Path
     sed: Path
+    adapter: Path | None
     features_only: bool = False
 
 
@@ -58,6 +59,6 @@ def build(recipe: Recipe, folder: Path) -> Manifest:
                 proposer = trained.export_proposer(folder, recipe.proposer, manifest)
                 manifest.proposer.CopyFrom(proposer)
             with part("the captioner"):
-                manifest.captioners.append(export_vlm(folder, quantise))
+                manifest.captioners.extend(export_vlm(folder, quantise, recipe.adapter))
         progress.update(task, description="done")
     return manifest

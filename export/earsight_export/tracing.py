@@ -8,9 +8,11 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from earsight_server.pipeline.graph import Graph, Tensors, usable_cores
+from earsight_server.pipeline.device import Device, usable_cores
+from earsight_server.pipeline.graph import Graph, Tensors
 
 from .parity import relative_error
+from .vlm.builder import OPSET
 
 
 def trace(module: nn.Module, inputs: Tensors, outputs: Sequence[str], path: Path) -> None:
@@ -24,6 +26,7 @@ def trace(module: nn.Module, inputs: Tensors, outputs: Sequence[str], path: Path
             input_names=list(inputs),
             output_names=list(outputs),
             dynamic_shapes=[{0: "batch"} for _ in inputs],
+            opset_version=OPSET,
             external_data=False,
             verbose=False,
         )
@@ -33,6 +36,6 @@ def trace(module: nn.Module, inputs: Tensors, outputs: Sequence[str], path: Path
 def stray(module: nn.Module, inputs: Tensors, path: Path) -> float:
     """The largest relative error among the graph's outputs."""
     expected = module(*(torch.tensor(value) for value in inputs.values()))
-    actual = Graph(path, threads=usable_cores())(inputs).values()
+    actual = Graph(path, Device(threads=usable_cores()))(inputs).values()
     pairs = zip(actual, expected if isinstance(expected, tuple) else [expected], strict=True)
     return float(torch.tensor([relative_error(a, e.numpy()) for a, e in pairs]).max())

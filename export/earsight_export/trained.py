@@ -9,12 +9,13 @@ from earsight_models.checkpoint import fingerprint
 from earsight_models.datasets import pictures
 from earsight_models.motion.network import C3d
 from earsight_models.proposer.network import OUTPUTS, Proposer
-from earsight_models.sound.network import Sed
+from earsight_models.sound.network import Sed, StreamingSed
 from earsight_models.sound.recordings import DANGER, SECONDS_TO_TELL, THRESHOLDS
 from earsight_protos.bundle_pb2 import FeatureModel, Manifest, ProposerModel, SoundLabel, SoundModel
 from earsight_server.pipeline.audio import SAMPLE_RATE, Windows, read_audio
 from earsight_server.pipeline.graph import Graph, Tensors
 from earsight_server.pipeline.proposals import HISTORY
+from earsight_server.pipeline.sounds import HOP_SECONDS
 from earsight_server.pipeline.steps import Step, StepSampler
 
 from .parity import require_close
@@ -89,5 +90,13 @@ def export_sound(folder: Path, checkpoint: Path) -> SoundModel:
         name=f"sed-{fingerprint(checkpoint)}", graph="sound.onnx", window=window, labels=labels
     )
     patches = np.stack([patch for _, patch in Windows(window, SAMPLE_RATE).add(read_audio(SAMPLE))])
-    _export(network, {"samples": patches}, ("scores",), folder / model.graph)
+    settings, hop = network.settings, round(HOP_SECONDS * SAMPLE_RATE)
+    if hop % settings.hop:  # One patch's frames are not the next one's.
+        _export(network, {"samples": patches}, ("scores",), folder / model.graph)
+        return model
+    model.window = hop + settings.window - settings.hop
+    model.memory = window - model.window
+    state = network.mel(torch.tensor(patches)).numpy()
+    inputs = {"samples": patches[:, -model.window :], "state": state}
+    _export(StreamingSed(network), inputs, ("scores", "next_state"), folder / model.graph)
     return model

@@ -9,7 +9,7 @@ from typing import Any, Generic, Self, TypeVar
 import safetensors
 import safetensors.torch
 from pydantic import TypeAdapter, ValidationError
-from torch import nn
+from torch import Tensor, nn
 
 from earsight_server.pipeline.errors import BadSetup
 
@@ -40,10 +40,7 @@ class Network(nn.Module, Generic[Settings]):
             name: (value.half() if value.is_floating_point() else value).contiguous()
             for name, value in self.state_dict().items()
         }
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(path.name + ".partial")
-        partial.write_bytes(safetensors.torch.save(tensors, {"earsight": json.dumps(header)}))
-        partial.replace(path)
+        write_tensors(path, tensors, {"earsight": json.dumps(header)})
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -62,6 +59,14 @@ class Network(nn.Module, Generic[Settings]):
         except (ValidationError, RuntimeError) as error:
             raise BadSetup(f"{path} does not fit its own settings: {error}") from error
         return network.eval()
+
+
+def write_tensors(path: Path, tensors: dict[str, Tensor], header: dict[str, str]) -> None:
+    """The file appears whole, or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(path.name + ".partial")
+    partial.write_bytes(safetensors.torch.save(tensors, header))
+    partial.replace(path)
 
 
 def fingerprint(path: Path) -> str:

@@ -30,7 +30,28 @@ def read_msrvtt(folder: Path, split: str) -> list[CaptionedVideo]:
     for sentence in table["sentences"]:
         captions[sentence["video_id"]].append(sentence["caption"])
     names = [video["video_id"] for video in table["videos"] if video["split"] == split]
+    if not names:
+        raise BadInput(f"{folder / name} lists no {split} videos")
     return [CaptionedVideo(folder / "videos" / f"{name}.mp4", captions[name]) for name in names]
+
+
+def read_msvd(folder: Path) -> list[CaptionedVideo]:
+    """Every clip in `clips/`, whatever its split: no captioner here learns from MSVD."""
+
+    def rows(path: Path) -> list[list[str]]:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        return [row for line in lines if len(row := line.split(maxsplit=1)) == 2]
+
+    captions = defaultdict(list)
+    for path in sorted(folder.glob("sents_*_lc_nopunc.txt")):
+        for name, caption in rows(path):
+            captions[name].append(caption)
+    names = {clip: name.strip() for clip, name in rows(folder / "youtube_mapping.txt")}
+    clips = sorted(folder.glob("clips/[!.]*"))
+    videos = [CaptionedVideo(path, captions[names.get(path.stem, "")]) for path in clips]
+    if missing := [video.path.name for video in videos if not video.captions]:
+        raise BadInput(f"{folder} has no captions for {len(missing)} clips, such as {missing[0]}")
+    return videos
 
 
 def msvd_clips(folder: Path) -> tuple[list[Path], list[Path]]:

@@ -7,8 +7,12 @@ from statistics import mean
 from typing import Any
 
 from earsight_server.pipeline.bundle import Bundle, require_matching_features
+from earsight_server.pipeline.vlm import Request
 
 from . import options
+from .adapter.examples import captioner
+from .caption_scores import caption_scores
+from .datasets import middle_picture, read_msrvtt
 from .proposer import scoring
 from .proposer.network import Proposer
 from .sound import train as sound
@@ -27,6 +31,12 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     proposer.add_argument("--checkpoint", type=Path, default=Proposer.shipped(), metavar="FILE")
     proposer.set_defaults(run=_proposer)
 
+    captions = models.add_parser("captioner", help="CIDEr of a bundle's captioner on MSR-VTT")
+    options.add_feature_flags(captions)
+    captions.add_argument("--captioner", default="vlm", metavar="NAME")
+    captions.add_argument("--split", choices=["validate", "test"], default="test")
+    captions.set_defaults(run=_captioner)
+
     args = parser.parse_args(argv)
     print(json.dumps(args.run(args)))
 
@@ -36,6 +46,14 @@ def _sed(args: argparse.Namespace) -> dict[str, Any]:
     esc10, others = read_esc10(args.esc10), read_folders(args.sounds)
     folds = sound.cross_validate(esc10, others, settings, options.schedule(plan, args), args.seed)
     return {"accuracy": mean(folds.values()), "folds": folds}
+
+
+def _captioner(args: argparse.Namespace) -> dict[str, Any]:
+    vlm, model = captioner(Bundle.open(args.models), args.captioner)
+    videos = read_msrvtt(args.msrvtt, args.split)
+    frames = (middle_picture(video.path).rgb(model.size) for video in videos)
+    texts = [vlm.captions([Request(model, frame)])[0] for frame in frames]
+    return {"videos": len(videos), **caption_scores([video.captions for video in videos], texts)}
 
 
 def _proposer(args: argparse.Namespace) -> dict[str, Any]:

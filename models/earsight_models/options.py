@@ -34,15 +34,20 @@ def add_video_flags(parser: argparse.ArgumentParser) -> None:
     add("--camera", type=Path, action="append", default=[], metavar="FILE", help=about)
 
 
-def add_stream_flags(parser: argparse.ArgumentParser) -> None:
-    add_video_flags(parser)
+def add_feature_flags(parser: argparse.ArgumentParser, cache: str = "") -> None:
     add = parser.add_argument
     add("--msrvtt", type=Path, required=True, metavar="DIR", help="holds videos/ and the JSON")
-    add("--cutouts", type=Path, metavar="DIR", help="PNG pictures with transparent backgrounds")
     add("--models", type=Path, default=default_folder(), metavar="DIR", help="gives the features")
-    add(
-        "--cache", type=Path, default=cache_folder() / "streams", metavar="DIR", help="for features"
-    )
+    if cache:
+        default = cache_folder() / cache
+        add("--cache", type=Path, default=default, metavar="DIR", help="for features")
+
+
+def add_stream_flags(parser: argparse.ArgumentParser) -> None:
+    add_video_flags(parser)
+    add_feature_flags(parser, "streams")
+    add = parser.add_argument
+    add("--cutouts", type=Path, metavar="DIR", help="PNG pictures with transparent backgrounds")
     add("--streams", type=positive, metavar="N", help="at most this many streams of each split")
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 import transformers
 from torch import Tensor
+from torch.nn.functional import interpolate
 
 SOURCE = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 PROMPT = "Provide a one-sentence caption for the provided image."
@@ -21,23 +22,44 @@ class StockVlm:
         self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(SOURCE)
         self.size: int = self.model.config.vision_config.image_size
         self.end_token: int = self.model.generation_config.eos_token_id
-        side = self.size // self.model.config.vision_config.patch_size
-        image = "<image>" * (side // self.model.config.scale_factor) ** 2
-        # The model's chat template, for an image that is not split into tiles.
-        self.prompt: list[int] = self.tokenizer.encode(
+        self._side = self.size // self.model.config.vision_config.patch_size
+
+    def prompt(self, question: str = PROMPT) -> list[int]:
+        """The model's chat template, for an image that is not split into tiles."""
+        image = "<image>" * (self._side // self.model.config.scale_factor) ** 2
+        return self.tokenizer.encode(
             f"<|im_start|>User:<fake_token_around_image><global-img>{image}"
-            f"<fake_token_around_image>{PROMPT}<end_of_utterance>\nAssistant:"
+            f"<fake_token_around_image>{question}<end_of_utterance>\nAssistant:"
         )
 
-    def answer(self, pixels: np.ndarray, max_tokens: int) -> tuple[list[int], Tensor]:
-        """The greedy answer for a (size, size, 3) frame, and the logits behind each token."""
+    def see(self, pixels: np.ndarray) -> Tensor:
+        """The image tokens of a frame that may be smaller than the tower's own size."""
+        tower = self.model.model.vision_model
+        patches = tower.embeddings.patch_embedding(scaled(pixels)[None])
+        places = tower.embeddings.position_embedding.weight.T.unflatten(1, (self._side, -1))
+        x = patches + interpolate(places[None], patches.shape[2:], None, "bicubic", True)
+        x = tower.post_layernorm(tower.encoder(x.flatten(2).mT).last_hidden_state)
+        x = interpolate(x.mT.reshape(patches.shape), self._side, None, "bilinear", True)
+        return self.model.model.connector(x.flatten(2).mT.contiguous())[0]
+
+    def embedded(self, tokens: Tensor, images: Tensor) -> Tensor:
+        """(batch, tokens) -> (batch, tokens, width), with the images in their placeholders."""
+        is_image = (tokens == self.model.config.image_token_id)[..., None]
+        return self.model.get_input_embeddings()(tokens).masked_scatter(is_image, images)
+
+    def answer(self, prompt: list[int], image: Tensor, max_tokens: int) -> tuple[list[int], Tensor]:
+        """The greedy answer, and the logits behind each of its tokens."""
         result = self.model.generate(
-            input_ids=torch.tensor([self.prompt]),
-            pixel_values=torch.tensor(pixels).permute(2, 0, 1)[None, None] / 127.5 - 1,
+            inputs_embeds=self.embedded(torch.tensor([prompt]), image),
             max_new_tokens=max_tokens,
             do_sample=False,
             use_cache=True,
             output_logits=True,
             return_dict_in_generate=True,
         )
-        return result.sequences[0, len(self.prompt) :].tolist(), torch.cat(result.logits)
+        return result.sequences[0].tolist(), torch.cat(result.logits)
+
+
+def scaled(pixels: np.ndarray) -> Tensor:
+    """(..., size, size, 3) uint8 -> (..., 3, size, size), from -1 to 1."""
+    return torch.tensor(pixels).movedim(-1, -3) / 127.5 - 1

@@ -8,8 +8,11 @@ from pathlib import Path
 from earsight_server.pipeline.bundle import Bundle
 
 from . import options
+from .adapter import train as adapter
+from .adapter.examples import examples
+from .adapter.network import AdapterSettings
 from .checkpoint import Network
-from .datasets import msvd_clips
+from .datasets import msvd_clips, read_msrvtt
 from .motion import train as motion
 from .motion.network import PAPER, C3dSettings
 from .proposer import scoring
@@ -38,7 +41,11 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     birrnn.add_argument("--preset", choices=proposer.PRESETS, default="default")
     birrnn.add_argument("--without-c3d", action="store_true", help="ignore motion features")
 
-    for each, run in ((sed, _sed), (c3d, _c3d), (birrnn, _proposer)):
+    lora = models.add_parser("adapter", help="the captioner's adapter")
+    options.add_feature_flags(lora, "images")
+    options.add_run_flags(lora)
+
+    for each, run in ((sed, _sed), (c3d, _c3d), (birrnn, _proposer), (lora, _adapter)):
         each.add_argument("--out", type=Path, required=True, metavar="FILE", help="the checkpoint")
         each.set_defaults(run=run)
     args = parser.parse_args(argv)
@@ -62,6 +69,12 @@ def _c3d(args: argparse.Namespace) -> Network:
     network, scores = motion.train([*seen, *args.camera], unseen, settings, plan, args.seed)
     print(json.dumps(scores))
     return network
+
+
+def _adapter(args: argparse.Namespace) -> Network:
+    settings, videos = AdapterSettings(), read_msrvtt(args.msrvtt, "train")
+    seen = examples(videos, Bundle.open(args.models), settings.size, args.cache)
+    return adapter.train(seen, settings, options.schedule(adapter.SCHEDULE, args), args.seed)
 
 
 def _proposer(args: argparse.Namespace) -> Network:

@@ -56,7 +56,7 @@ class Manifest(_message.Message):
     format: _builtins.int
     """The version of the bundle format."""
     target: _builtins.str
-    """"cpu" for int8 graphs, or "cuda" for float graphs, which also run on a CPU."""
+    """"cpu" for int8 graphs, or "cuda" for fp16 graphs, which also run on a CPU."""
     folder: _builtins.str
     """The folder beside the manifest that holds the files. Every path is relative to it."""
     @_builtins.property
@@ -196,7 +196,7 @@ Global___ProposerModel: _TypeAlias = ProposerModel  # noqa: Y015
 
 @_typing.final
 class CaptionModel(_message.Message):
-    """A vision-language captioner."""
+    """A vision-language captioner. Those of one bundle share their graphs and their tokenizer."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -208,20 +208,23 @@ class CaptionModel(_message.Message):
     SIZE_FIELD_NUMBER: _builtins.int
     PROMPT_FIELD_NUMBER: _builtins.int
     END_TOKEN_FIELD_NUMBER: _builtins.int
+    ADAPTER_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """What clients ask for."""
     source: _builtins.str
     """Where the weights came from."""
     vision_graph: _builtins.str
-    """The path of the graph from a frame to image tokens."""
+    """The path of the graph from frames to image tokens."""
     decoder_graph: _builtins.str
-    """The path of the graph from tokens and a KV cache to the next token's logits."""
+    """The path of the graph from tokens and a KV cache to the next token's chances."""
     tokenizer: _builtins.str
     """The path of the tokenizer."""
     size: _builtins.int
     """The width and height of a frame."""
     end_token: _builtins.int
     """The token that ends an answer."""
+    adapter: _builtins.float
+    """How strongly the decoder's adapter is applied: 0 gives the stock model."""
     @_builtins.property
     def prompt(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The prompt's tokens, with a placeholder for each image token."""
@@ -237,10 +240,11 @@ class CaptionModel(_message.Message):
         size: _builtins.int = ...,
         prompt: _abc.Iterable[_builtins.int] | None = ...,
         end_token: _builtins.int = ...,
+        adapter: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decoder_graph", b"decoder_graph", "end_token", b"end_token", "name", b"name", "prompt", b"prompt", "size", b"size", "source", b"source", "tokenizer", b"tokenizer", "vision_graph", b"vision_graph"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["adapter", b"adapter", "decoder_graph", b"decoder_graph", "end_token", b"end_token", "name", b"name", "prompt", b"prompt", "size", b"size", "source", b"source", "tokenizer", b"tokenizer", "vision_graph", b"vision_graph"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -256,12 +260,15 @@ class SoundModel(_message.Message):
     GRAPH_FIELD_NUMBER: _builtins.int
     WINDOW_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
+    MEMORY_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Identifies the weights."""
     graph: _builtins.str
     """The graph's path."""
     window: _builtins.int
     """The length of its input, in samples."""
+    memory: _builtins.int
+    """How many earlier samples its `state` remembers, if the graph has one."""
     @_builtins.property
     def labels(self) -> _containers.RepeatedCompositeFieldContainer[Global___SoundLabel]:
         """What each score stands for."""
@@ -273,10 +280,11 @@ class SoundModel(_message.Message):
         graph: _builtins.str = ...,
         window: _builtins.int = ...,
         labels: _abc.Iterable[Global___SoundLabel] | None = ...,
+        memory: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["graph", b"graph", "labels", b"labels", "name", b"name", "window", b"window"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["graph", b"graph", "labels", b"labels", "memory", b"memory", "name", b"name", "window", b"window"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

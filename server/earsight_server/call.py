@@ -1,38 +1,48 @@
 """Joins one gRPC call, on the event loop, to its pipeline, on a thread."""
 
 import asyncio
+import queue
 import threading
 import uuid
 from collections.abc import AsyncIterator, Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError
 from contextlib import suppress
+
+from av.codec.hwaccel import HWAccel
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.limits import HEARTBEAT_SECONDS
 
 from . import intake
-from .pipeline.decode import TimedFrame
+from .pipeline.decode import Decoder, TimedFrame
 from .pipeline.engine import Engine
 from .pipeline.outlet import Outlet
 from .pipeline.stream import run_stream
 
 MAX_UNREAD_EVENTS = 256
+READ_AHEAD = 2  # Messages.
 
 
 class Call:
-    """The pipeline pulls each message when it is ready for it, so gRPC's flow control bounds the
+    """Messages are read only just ahead of the pipeline, so gRPC's flow control bounds the
     input. Unread events hold a file's pipeline up; a live one loses the oldest."""
 
     def __init__(
-        self, engine: Engine, config: pb.StreamConfig, requests: AsyncIterator[pb.WatchRequest]
+        self,
+        engine: Engine,
+        hardware: HWAccel | None,
+        config: pb.StreamConfig,
+        requests: AsyncIterator[pb.WatchRequest],
     ) -> None:
-        self._engine, self._config, self._requests = engine, config, requests
+        self._engine, self._hardware, self._config = engine, hardware, config
         self._loop = asyncio.get_running_loop()
         name = config.name or f"stream-{uuid.uuid4().hex[:8]}"
         self._outlet = Outlet(name, config.mode == pb.MODE_LIVE, self._send, engine.metrics)
         self._unread: asyncio.Queue[pb.WatchResponse | Exception | None] = asyncio.Queue()
         self._room = threading.Semaphore(MAX_UNREAD_EVENTS)
-        self._reading: Future[pb.WatchRequest | None] | None = None
+        self._inbox: queue.SimpleQueue[pb.WatchRequest | Exception | None] = queue.SimpleQueue()
+        self._may_read = asyncio.Event()
+        self._reading = asyncio.create_task(self._read(requests))
         self._ended = False
 
     async def responses(self) -> AsyncIterator[pb.WatchResponse]:
@@ -58,8 +68,8 @@ class Call:
         """Stops the pipeline, wherever it waits."""
         self._ended = True
         self._room.release()
-        if self._reading:
-            self._reading.cancel()
+        self._reading.cancel()
+        self._inbox.put(None)
 
     def _run(self) -> None:
         outcome = None
@@ -72,20 +82,33 @@ class Call:
 
     def _frames(self) -> Iterator[TimedFrame]:
         damaged = self._engine.metrics.drops.labels("damaged_packet")
-        for frame in intake.frames(self._config, self._pull(), damaged.inc):
+        decoder = Decoder(self._outlet.live, damaged.inc, self._hardware)
+        for frame in intake.frames(self._config, self._pull(), decoder):
             self._require_open()
             yield frame
 
     def _pull(self) -> Iterator[pb.WatchRequest]:
         while True:
-            self._reading = asyncio.run_coroutine_threadsafe(self._read(), self._loop)
+            item = self._inbox.get()
             self._require_open()
-            if (request := self._reading.result()) is None:
+            if item is None:
                 return
-            yield request
+            if isinstance(item, Exception):
+                raise item
+            if not self._may_read.is_set():  # Waking the loop costs more than decoding a packet.
+                self._loop.call_soon_threadsafe(self._may_read.set)
+            yield item
 
-    async def _read(self) -> pb.WatchRequest | None:
-        return None if self._ended else await anext(self._requests, None)
+    async def _read(self, requests: AsyncIterator[pb.WatchRequest]) -> None:
+        try:
+            async for request in requests:
+                if self._inbox.qsize() >= READ_AHEAD - 1:
+                    self._may_read.clear()  # Before the put, so that its taker is sure to see it.
+                self._inbox.put(request)
+                await self._may_read.wait()
+        except Exception as error:
+            self._inbox.put(error)
+        self._inbox.put(None)
 
     def _send(self, response: pb.WatchResponse) -> None:
         self._require_open()

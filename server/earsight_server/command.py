@@ -39,7 +39,8 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     if not (settings.models / MANIFEST).exists():
         _export(settings)
     bundle = Bundle.open(settings.models)
-    with closing(Engine.on_best_device(bundle, settings.device, settings.threads)) as engine:
+    engine = Engine.on_best_device(bundle, settings.device, settings.threads, settings.gpu_memory)
+    with closing(engine):
         asyncio.run(_serve(engine, settings, private))
 
 

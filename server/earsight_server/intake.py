@@ -1,6 +1,6 @@
 """Checks a call's messages, and decodes the media in them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.limits import MAX_NAME_LENGTH
@@ -27,10 +27,7 @@ def checked_config(request: pb.WatchRequest | None) -> pb.StreamConfig:
     return config
 
 
-def frames(
-    config: pb.StreamConfig, requests: Requests, on_damage: Callable[[], None]
-) -> Iterator[TimedFrame]:
-    decoder = Decoder(config.mode == pb.MODE_LIVE, on_damage)
+def frames(config: pb.StreamConfig, requests: Requests, decoder: Decoder) -> Iterator[TimedFrame]:
     formats = _formats(config)
     if (first := next(requests, None)) is None:
         return

@@ -29,7 +29,7 @@ async def serving(
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     # With port reuse, a second server would silently take half of the first one's clients.
     server = grpc.aio.server(options=[*CHANNEL_OPTIONS, ("grpc.so_reuseport", 0)])
-    server.add_generic_rpc_handlers([service.Service(engine, settings.max_streams).handler()])
+    server.add_generic_rpc_handlers([service.Service(engine, settings).handler()])
     status = health.aio.HealthServicer()
     await status.set(service.NAME, health_pb2.HealthCheckResponse.SERVING)
     health_pb2_grpc.add_HealthServicer_to_server(status, server)

@@ -11,16 +11,19 @@ from earsight_protos import earsight_pb2 as pb
 
 from .call import Call
 from .intake import checked_config
+from .pipeline.decode import hardware_decoder
 from .pipeline.engine import Engine
-from .pipeline.errors import BadInput
+from .pipeline.errors import BadInput, OutOfMemory
+from .settings import Settings
 
 log = logging.getLogger(__name__)
 NAME = pb.DESCRIPTOR.services_by_name["EarsightService"].full_name
 
 
 class Service:
-    def __init__(self, engine: Engine, max_streams: int) -> None:
-        self._engine, self._max_streams = engine, max_streams
+    def __init__(self, engine: Engine, settings: Settings) -> None:
+        self._engine, self._max_streams = engine, settings.max_streams
+        self._hardware = hardware_decoder(settings.hardware_decoding)
         self._open = 0
         engine.metrics.open_streams.set_function(lambda: self._open)
 
@@ -45,6 +48,8 @@ class Service:
                 code = grpc.StatusCode.OK
         except BadInput as error:
             code, cause = grpc.StatusCode.INVALID_ARGUMENT, str(error)
+        except OutOfMemory as error:
+            code, cause = grpc.StatusCode.RESOURCE_EXHAUSTED, str(error)
         except Exception:
             if not context.done():
                 log.exception("A stream failed")
@@ -59,7 +64,7 @@ class Service:
         self, requests: AsyncIterator[pb.WatchRequest], context: grpc.aio.ServicerContext
     ) -> None:
         config = checked_config(await anext(requests, None))
-        with closing(Call(self._engine, config, requests)) as call:
+        with closing(Call(self._engine, self._hardware, config, requests)) as call:
             async for response in call.responses():
                 await context.write(response)
 

@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field, ValidationError
 from earsight_protos.limits import DEFAULT_PORT
 
 from .pipeline.bundle import default_folder
+from .pipeline.device import DEFAULT_GPU_GB, usable_cores
 from .pipeline.errors import BadSetup
-from .pipeline.graph import usable_cores
 
 Port = Annotated[int, Field(ge=0, le=65535)]
 MAX_DEFAULT_THREADS = 8
@@ -25,6 +25,8 @@ class Settings(BaseModel):
     models: Path = Field(default_factory=default_folder)
     threads: int = Field(min(usable_cores(), MAX_DEFAULT_THREADS), ge=1)
     max_streams: int = Field(256, ge=1)
+    gpu_memory: float = Field(DEFAULT_GPU_GB, ge=2, le=1024)
+    hardware_decoding: str = "off"
 
     @classmethod
     def load(cls, file: Path | None, flags: dict[str, Any]) -> Self:

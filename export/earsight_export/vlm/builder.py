@@ -8,20 +8,23 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 CONTRIB = "com.microsoft"
+OPSET = 18  # CUDA kernels trail the newest operator versions.
 Operand = str | np.ndarray | torch.Tensor | float | Sequence[int]
 
 
 class Builder:
-    """`op` adds a node and returns its output's name. Operands that are not names are constants."""
+    """`op` adds a node and returns its output's name. Operands that are not names are constants,
+    and those of them that are float32 take the graph's own type, `real`."""
 
-    def __init__(self) -> None:
+    def __init__(self, half: bool) -> None:
+        self.real = TensorProto.FLOAT16 if half else TensorProto.FLOAT
         self._model = helper.make_model(
             helper.make_graph([], "earsight", [], []),
-            opset_imports=[helper.make_opsetid("", 23), helper.make_opsetid(CONTRIB, 1)],
-            ir_version=11,
+            opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(CONTRIB, 1)],
+            ir_version=10,
         )
         self._graph = self._model.graph
         self._names = (f"t{number}" for number in itertools.count())
@@ -30,35 +33,43 @@ class Builder:
         self._graph.input.append(helper.make_tensor_value_info(name, dtype, shape))
         return name
 
-    def constant(self, value: Operand) -> str:
+    def output(self, name: str, dtype: int) -> str:
+        self._graph.output.append(helper.make_tensor_value_info(name, dtype, None))
+        return name
+
+    def constant(self, value: Operand, dtype: int | None = None) -> str:
         if isinstance(value, str):
             return value
         if isinstance(value, torch.Tensor):
             value = value.detach().numpy()
         if not isinstance(value, np.ndarray):
             value = np.array(value, np.float32 if isinstance(value, float) else np.int64)
+        if value.dtype == np.float32:
+            value = value.astype(helper.tensor_dtype_to_np_dtype(dtype or self.real), copy=False)
         name = next(self._names)
         self._graph.initializer.append(numpy_helper.from_array(value, name))
         return name
 
     def op(self, kind: str, *operands: Operand, **attributes: Any) -> str:
-        return self._node(kind, operands, 1, attributes)[0]
+        return self.node(kind, operands, [None], attributes)[0]
 
     def split(self, x: str, sizes: Sequence[int]) -> list[str]:
-        return self._node("Split", [x, sizes], len(sizes), {"axis": -1})
+        return self.node("Split", [x, sizes], [None] * len(sizes), {"axis": -1})
 
-    def save(self, path: Path, outputs: Mapping[str, str]) -> None:
-        for name, value in outputs.items():
-            self._graph.node.append(helper.make_node("Identity", [value], [name]))
-            self._graph.output.append(
-                helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)
-            )
-        onnx.save(self._model, path)
-
-    def _node(
-        self, kind: str, operands: Sequence[Operand], count: int, attributes: Mapping[str, Any]
+    def node(
+        self,
+        kind: str,
+        operands: Sequence[Operand],
+        outputs: Sequence[str | None],
+        attributes: Mapping[str, Any],
     ) -> list[str]:
+        """Outputs that have no name are given one."""
         inputs = [self.constant(operand) for operand in operands]
-        outputs = [next(self._names) for _ in range(count)]
-        self._graph.node.append(helper.make_node(kind, inputs, outputs, outputs[0], **attributes))
-        return outputs
+        names = [name or next(self._names) for name in outputs]
+        self._graph.node.append(helper.make_node(kind, inputs, names, names[0], **attributes))
+        return names
+
+    def save(self, path: Path, name: str, value: str, dtype: int) -> None:
+        """Ends the graph with its main output."""
+        self.node("Cast", [value], [self.output(name, dtype)], {"to": dtype})
+        onnx.save(self._model, path)

@@ -1,61 +1,86 @@
-"""Calibrates, writes and checks the `vlm` captioner."""
+"""Calibrates, writes and checks the `vlm` and `vlm-stock` captioners, which share their graphs."""
 
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from earsight_models.adapter.network import QUESTION, Adapter
+from earsight_models.checkpoint import fingerprint
 from earsight_models.stock_vlm import SOURCE, StockVlm
 from earsight_protos.bundle_pb2 import CaptionModel
-from earsight_server.pipeline.graph import usable_cores
+from earsight_server.pipeline.device import Device, usable_cores
 from earsight_server.pipeline.vlm import Vlm
 
-from ..parity import FLOAT_TOLERANCE, require_close
+from ..parity import require_close
 from ..photos import CALIBRATION, CHECK, photos
 from .decoder import write_decoder
 from .linear import observed
 from .vision import write_vision
 
 TOKENS = 12
-INT8_TOLERANCE = 0.05  # Mean KL divergence of the next token, in nats.
+# Mean KL divergence of the next token, in nats.
+INT8_TOLERANCE = 0.05
+HALF_TOLERANCE = 0.002
 
 
-def export_vlm(folder: Path, quantise: bool) -> CaptionModel:
+def export_vlm(folder: Path, quantise: bool, checkpoint: Path | None) -> list[CaptionModel]:
+    """Without an adapter's checkpoint, both captioners are the stock model."""
+    adapter = Adapter.load(checkpoint) if checkpoint else None
     stock = StockVlm()
-    model = CaptionModel(
-        name="vlm",
+    described = partial(
+        CaptionModel,
         source=SOURCE,
         vision_graph="vlm-vision.onnx",
         decoder_graph="vlm-decoder.onnx",
         tokenizer="vlm-tokenizer.json",
         size=stock.size,
-        prompt=stock.prompt,
+        prompt=stock.prompt(),
         end_token=stock.end_token,
     )
+    default, plain = described(name="vlm"), described(name="vlm-stock")
+    if checkpoint and adapter:
+        default = described(
+            name="vlm",
+            source=f"{SOURCE} with adapter-{fingerprint(checkpoint)}",
+            size=adapter.settings.size,
+            prompt=stock.prompt(QUESTION),
+            adapter=adapter.settings.strength,
+        )
     statistics = None
     if quantise:
         with observed(stock.model) as statistics:
             for photo in photos(CALIBRATION, stock.size):
-                stock.answer(photo, TOKENS)
-    write_vision(stock.model, statistics, folder / model.vision_graph)
-    write_decoder(stock.model, statistics, folder / model.decoder_graph)
-    stock.tokenizer.backend_tokenizer.save(str(folder / model.tokenizer))
+                stock.answer(stock.prompt(), stock.see(photo), TOKENS)
+    write_vision(stock.model, statistics, folder / plain.vision_graph)
+    write_decoder(stock, adapter, statistics, folder / plain.decoder_graph)
+    stock.tokenizer.backend_tokenizer.save(str(folder / plain.tokenizer))
 
-    exported = Vlm(folder, model, "cpu", usable_cores())
-    errors = [
-        divergence(exported, photo, *stock.answer(photo, TOKENS))
-        for photo in photos(CHECK, stock.size)
-    ]
-    require_close("vlm", float(np.mean(errors)), INT8_TOLERANCE if quantise else FLOAT_TOLERANCE)
-    return model
+    exported = Vlm(folder, plain, Device(threads=usable_cores()))
+    for model in [default, plain] if adapter else [plain]:
+        error = divergence(exported, model, stock, adapter if model.adapter else None)
+        require_close(model.name, error, INT8_TOLERANCE if quantise else HALF_TOLERANCE)
+    return [default, plain]
 
 
-def divergence(exported: Vlm, pixels: np.ndarray, tokens: list[int], expected: Tensor) -> float:
-    """How far the graphs' predictions lie from torch's, along torch's own answer."""
-    state, rows = exported.see(pixels), []
-    for piece in [exported.model.prompt, *([token] for token in tokens[:-1])]:
-        state, logits = exported.read(state, piece)
-        rows.append(logits)
-    actual = torch.from_numpy(np.stack(rows)).log_softmax(1)
-    return float(torch.nn.functional.kl_div(actual, expected.softmax(1), reduction="batchmean"))
+@torch.no_grad()
+def divergence(
+    exported: Vlm, model: CaptionModel, stock: StockVlm, adapter: Adapter | None
+) -> float:
+    """How far the graphs' predictions lie from torch's, along torch's own answers."""
+    actual: list[np.ndarray] = []
+    expected: list[Tensor] = []
+    for pixels in photos(CHECK, model.size):
+        image = adapter.image(stock.see(pixels)) if adapter else stock.see(pixels)
+        with adapter.applied(stock) if adapter else nullcontext():
+            tokens, logits = stock.answer(list(model.prompt), image, TOKENS)
+        read = exported.decoder.begin(exported.decoder.see([pixels]), model.adapter)
+        actual += [read(np.array([piece])) for piece in [model.prompt, *zip(tokens[:-1])]]
+        expected.append(logits.softmax(1))
+    chances = torch.from_numpy(np.concatenate(actual)).clamp(min=1e-30)
+    return float(
+        torch.nn.functional.kl_div(chances.log(), torch.cat(expected), reduction="batchmean")
+    )

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -50,35 +51,40 @@ class Linears:
     # kernel takes all 8, and is a third slower.
     signed: bool
 
-    def __call__(self, x: str, *layers: nn.Linear, centre: bool = True) -> str:
-        """Applies layers that share an input; their outputs are joined."""
+    def __call__(
+        self, x: str, *layers: nn.Linear, norm: nn.LayerNorm | None = None, centre: bool = True
+    ) -> str:
+        """Applies `norm`, then layers that share an input; their outputs are joined."""
         op = self.graph.op
         weight = torch.cat([layer.weight for layer in layers]).T  # (inputs, outputs)
         bias = torch.cat(
             [torch.zeros(each.out_features) if each.bias is None else each.bias for each in layers]
         )
-        if self.statistics is None:
-            y = op("MatMul", x, weight)
-        else:
+        shift, even = torch.zeros(len(weight)), torch.ones(len(weight))
+        if self.statistics is not None:
             mean, low, high = torch.stack(self.statistics[layers[0]]).unbind(1)
             shift = mean.mean(0) * centre
             reach = torch.maximum(high - shift, shift - low).square().mean(0).sqrt()
             reach = reach.clamp(min=reach.median() / 4)
             pull = (weight / weight.abs().amax(0).clamp(min=1e-8)).square().mean(1).sqrt()
             even = reach**SMOOTHING / pull.clamp(min=pull.median() / 4) ** (1 - SMOOTHING)
-            if centre:
-                x, bias = op("Sub", x, shift), bias + shift @ weight
-            y = self._product(op("Mul", x, 1 / even), weight * even[:, None])
+        if norm is not None:
+            scale, offset = norm.weight / even, (norm.bias - shift) / even
+            x = op("LayerNormalization", x, scale, offset, epsilon=norm.eps)
+        elif self.statistics is not None:
+            x = op("Mul", op("Sub", x, shift) if centre else x, 1 / even)
+        weight, bias = weight * even[:, None], bias + shift @ weight
+        y = op("MatMul", x, weight) if self.statistics is None else self._product(x, weight)
         return op("Add", y, bias) if bias.any() else y
 
     def _product(self, x: str, weight: Tensor) -> str:
-        op = self.graph.op
+        """Each row is quantised by itself, so no frame of a batch changes another's result."""
+        op, middle = self.graph.op, np.array(128, np.uint8)
         scale = weight.abs().amax(0).clamp(min=1e-8) / (64 if self.signed else 127)
         levels = (weight / scale).round()
-        if self.signed:
-            stored = [levels.to(torch.int8), scale]
-        else:
-            stored = [(levels + 128).to(torch.uint8), scale, torch.tensor(128, dtype=torch.uint8)]
+        stored = levels.to(torch.int8) if self.signed else (levels + 128).to(torch.uint8)
         peak = op("Add", op("ReduceMax", op("Abs", x), [-1]), 1e-12)
-        y = op("DynamicQuantizeMatMul", op("Div", x, peak), *stored, domain=CONTRIB)
+        rows = op("QuantizeLinear", op("Div", x, peak), 1 / 127, middle)
+        zeros = [middle] if self.signed else [middle, middle]
+        y = op("MatMulIntegerToFloat", rows, stored, 1 / 127, scale, *zeros, domain=CONTRIB)
         return op("Mul", y, peak)

@@ -10,11 +10,11 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from earsight_server.pipeline.bundle import Bundle
+from earsight_server.pipeline.device import Device, usable_cores
 from earsight_server.pipeline.features import FeatureTrack, Observation
-from earsight_server.pipeline.graph import Graph, usable_cores
+from earsight_server.pipeline.graph import Graph
 from earsight_server.pipeline.picture import Picture
 from earsight_server.pipeline.steps import STEP_SECONDS, StepSampler
-from earsight_server.pipeline.view import View
 
 from .composer import STYLES, Composition
 from .footage import RATE, Footage
@@ -35,7 +35,8 @@ def composed_streams(
     footage: Footage, split: str, count: int, bundle: Bundle, cache: Path
 ) -> list[ComposedStream]:
     appearance, motion = bundle.manifest.appearance, bundle.manifest.motion
-    graphs = [Graph(bundle.folder / m.graph, threads=usable_cores()) for m in (appearance, motion)]
+    device = Device(threads=usable_cores())
+    graphs = [Graph(bundle.folder / model.graph, device) for model in (appearance, motion)]
     key = hashlib.sha256(repr((appearance.name, motion.name, footage)).encode()).hexdigest()[:12]
     cache.mkdir(parents=True, exist_ok=True)
     streams = []
@@ -66,7 +67,7 @@ def _observe(
         observation
         for time, pixels in composition.frames(RATE)
         for step in sampler.add(time, Picture(av.VideoFrame.from_ndarray(pixels)))
-        if (observation := track.add(step, View.of(step.picture)))
+        if (observation := track.add(step))
     ]
 
 

@@ -121,3 +121,16 @@ class Sed(Network[SedSettings]):
     def forward(self, samples: Tensor) -> Tensor:
         """(batch, samples) -> (batch, labels): how likely each sound is at the patch's end."""
         return self.logits(self.mel(samples))[..., -1].sigmoid()
+
+
+class StreamingSed(nn.Module):
+    """Gives the same scores from only the newest samples, by keeping the patch's mel power."""
+
+    def __init__(self, network: Sed) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, samples: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        new = self.network.mel(samples)
+        power = torch.cat([state[..., new.shape[2] :], new], 2)
+        return self.network.logits(power)[..., -1].sigmoid(), power

@@ -6,6 +6,7 @@ import numpy as np
 
 from .features import Observation
 from .picture import Picture
+from .view import View
 
 CAPACITY = 8
 MUCH_SHARPER = 1.4
@@ -18,7 +19,7 @@ UNTYPICAL_RATIO = 3.0
 @dataclass(frozen=True)
 class Photo:
     seen: Observation
-    sharpness: float
+    view: View
     picture: Picture
 
 
@@ -40,7 +41,7 @@ class Album:
     def freshest(self, start: float) -> Photo:
         """The newest frame, unless the one before it is also of the event and much sharper."""
         before, newest = self._photos[-2:][0], self._photos[-1]
-        sharper = before.sharpness > MUCH_SHARPER * newest.sharpness
+        sharper = before.view.sharpness > MUCH_SHARPER * newest.view.sharpness
         return before if sharper and before.seen.time > start else newest
 
     def better_than(self, told: Observation, start: float, end: float) -> Photo | None:

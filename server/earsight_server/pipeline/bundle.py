@@ -12,7 +12,7 @@ from earsight_protos.bundle_pb2 import Manifest
 
 from .errors import BadSetup
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 
 
@@ -36,10 +36,10 @@ class Bundle:
             manifest = json_format.Parse(path.read_bytes(), Manifest(), ignore_unknown_fields=True)
         except (OSError, ValueError, json_format.ParseError) as error:
             raise BadSetup(f"{path} cannot be read ({error}): run `earsight export`") from error
-        if manifest.format != FORMAT:
+        if not 1 <= manifest.format <= FORMAT:
             raise BadSetup(
-                f"{folder} has bundle format {manifest.format}, and this Earsight reads {FORMAT}: "
-                "upgrade it, or run `earsight export`"
+                f"{folder} has bundle format {manifest.format}, and this Earsight reads 1 to "
+                f"{FORMAT}: upgrade it, or run `earsight export`"
             )
         folder /= manifest.folder
         for name, size in manifest.files.items():

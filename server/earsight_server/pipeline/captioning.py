@@ -1,5 +1,6 @@
 """Has the timeline's events captioned, without holding a live stream's video up."""
 
+from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import CancelledError, Future
 from functools import partial
@@ -13,23 +14,28 @@ from .lane import Lane
 from .narration import Narration
 from .outlet import Outlet
 from .timeline import Closed, Opened
+from .view import CHANGED_ABOVE, View
+from .vlm import Request
 
 # Far more than gathers behind one caption. Dropping a closing would leave its event open.
 MAX_WAITING = 4096
+REMEMBERED_VIEWS = 16
 
 
 class Captioning:
     def __init__(self, engine: Engine, captioner: str, outlet: Outlet) -> None:
         self.album = Album()
         self._outlet = outlet
-        self._model, self._stage = engine.captioners[captioner]
+        self._model, self._stage = engine.captioners[captioner], engine.captions
         self._count_stale = engine.metrics.drops.labels("stale_caption").inc
         self._lane = Lane(outlet.live, MAX_WAITING, self._count_stale)
         self._narration = Narration(outlet.new_id)
         self._told: dict[int, Observation] = {}
         self._requests: list[Future[str]] = []
+        self._asked: deque[tuple[View, Future[str]]] = deque(maxlen=REMEMBERED_VIEWS)
 
     def add(self, changes: Iterable[Opened | Closed]) -> None:
+        self._lane.check()
         for change in changes:
             if isinstance(change, Opened):
                 self._withdraw()  # The view has moved on from whatever is still waiting.
@@ -60,7 +66,13 @@ class Captioning:
         return self._request(photo) if photo else None
 
     def _request(self, photo: Photo) -> Future[str]:
-        request = self._stage.submit(photo.picture.rgb(self._model.size), self._outlet.live)
+        """A view that has come back, as an empty room does, gets the caption that it had."""
+        for view, request in reversed(self._asked):
+            if not request.cancelled() and photo.view.change_from(view) <= CHANGED_ABOVE:
+                return request
+        pixels = photo.picture.rgb(self._model.size)
+        request = self._stage.submit(Request(self._model, pixels), self._outlet.live)
+        self._asked.append((photo.view, request))
         self._requests.append(request)
         return request
 

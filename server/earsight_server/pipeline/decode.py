@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import av
+from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from .clock import MediaClock
-from .errors import BadInput
+from .errors import BadInput, BadSetup
 
 # Formats that hold their own media. Playlists and concat scripts name other files: never add one.
 CONTAINERS = "mpegts,mov,matroska,ogg,wav,flac,mp3,aac,flv"
@@ -53,8 +54,13 @@ class BarePacket(NamedTuple):
 class Decoder:
     """Decodes one stream. A damaged packet is reported and skipped."""
 
-    def __init__(self, live: bool = False, on_damage: Callable[[], None] = lambda: None) -> None:
-        self._live = live
+    def __init__(
+        self,
+        live: bool = False,
+        on_damage: Callable[[], None] = lambda: None,
+        hardware: HWAccel | None = None,
+    ) -> None:
+        self._live, self._hardware = live, hardware
         self._on_damage = on_damage
         self._clock = MediaClock(MAX_GAP)
         self._decoded = False
@@ -92,7 +98,13 @@ class Decoder:
         if self._live:
             options |= {"analyzeduration": "100000", "fpsprobesize": "0"}
         try:
-            return av.open(source, "r", container_options=options, metadata_errors="replace")
+            return av.open(
+                source,
+                "r",
+                container_options=options,
+                metadata_errors="replace",
+                hwaccel=self._hardware,
+            )
         except av.FFmpegError as error:
             raise BadInput(
                 f"the bytes are not MPEG-TS, fragmented MP4 or WebM ({error.strerror})"
@@ -108,7 +120,7 @@ class Decoder:
                 self._damaged(error.strerror)
 
     def _codec(self, track: TrackFormat) -> Any:
-        codec: Any = av.CodecContext.create(track.codec, "r")
+        codec: Any = av.CodecContext.create(track.codec, "r", self._hardware)
         if track.sample_rate:
             codec.sample_rate, codec.layout = track.sample_rate, f"{track.channels}c"
         self._prepare(codec)
@@ -162,6 +174,23 @@ def _main_streams(container: InputContainer) -> list[Stream]:
     if streams[0].codec_context is None:
         raise BadInput("there is no decoder for the video track's codec")
     return streams
+
+
+def hardware_decoder(kind: str) -> HWAccel | None:
+    """Opens the device once, so that a wrong setting stops the server and not each stream. A codec
+    that the device lacks is decoded in software."""
+    if kind == "off":
+        return None
+    if kind not in (kinds := hwdevices_available()):
+        choices = ", ".join(["off", *kinds])
+        raise BadSetup(f"hardware_decoding = {kind!r}: this PyAV has only {choices}")
+    hardware = HWAccel(kind, allow_software_fallback=True)
+    try:
+        if not av.CodecContext.create("h264", "r", hardware).is_hwaccel:
+            raise BadSetup(f"hardware_decoding = {kind!r}: it cannot decode H.264")
+    except av.FFmpegError as error:
+        raise BadSetup(f"hardware_decoding = {kind!r}: no such device can be opened") from error
+    return hardware
 
 
 def decode_file(path: Path) -> Iterator[TimedFrame]:

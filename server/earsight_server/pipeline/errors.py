@@ -7,3 +7,7 @@ class BadInput(ValueError):
 
 class BadSetup(ValueError):
     """A bundle, a checkpoint, a setting or a device cannot be used."""
+
+
+class OutOfMemory(Exception):
+    """A graph could not get the memory for a run. It can be run again with less."""

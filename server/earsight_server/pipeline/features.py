@@ -36,8 +36,9 @@ class FeatureTrack:
         # Motion is stale until a whole clip has passed without a change.
         self._changes: deque[bool] = deque(maxlen=CLIP_FRAMES // frames_per_step + 1)
 
-    def add(self, step: Step, view: View) -> Observation | None:
+    def add(self, step: Step) -> Observation | None:
         """An unusable view keeps the last usable one's features; before any, there are none."""
+        view = step.view
         usable = view.condition == CLEAR
         if usable:
             self._changes.append(self._embed(step.picture, view))

@@ -1,56 +1,122 @@
 """The one ONNX Runtime session wrapper."""
 
-import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
+from onnxruntime import OrtValue
 
-from .errors import BadSetup
+from .device import Device
+from .errors import BadSetup, OutOfMemory
 
 CUDA = "CUDAExecutionProvider"
 CPU = "CPUExecutionProvider"
+# ONNX Runtime has no error class for this. The texts are its arena's, CUDA's and cuBLAS's.
+NO_MEMORY = re.compile(
+    r"Failed to allocate|Available memory of|out of memory|ALLOC_FAILED|bad_alloc"
+)
+FLOATS = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
 
 Tensors = Mapping[str, np.ndarray]
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def has_cuda_provider() -> bool:
     return CUDA in onnxruntime.get_available_providers()
 
 
+@contextmanager
+def _allocating() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if NO_MEMORY.search(str(error)):
+            raise OutOfMemory("the device is out of memory") from error
+        raise
+
+
 class Graph:
-    def __init__(self, path: Path, device: str = "cpu", threads: int = 1) -> None:
+    def __init__(self, path: Path, device: Device = Device()) -> None:  # noqa: B008
+        self.device = device
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 3
+        options.intra_op_num_threads = device.threads
+        options.log_severity_level = 4  # Errors are raised, and need no second telling.
         # Spin within a run, where it pays, but leave the cores to other graphs between runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        if device == "cuda":
+        options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
+        provider, settings = CPU, {}
+        if device.name == "cuda":
             if not has_cuda_provider():
                 raise BadSetup("this ONNX Runtime has no CUDA provider: install earsight[gpu]")
             onnxruntime.preload_dlls()
-        provider = CUDA if device == "cuda" else CPU
+            provider = CUDA
+            settings = {
+                "gpu_mem_limit": str(int(device.memory)),
+                "arena_extend_strategy": "kSameAsRequested",
+                "cudnn_conv_algo_search": "HEURISTIC",  # A full search would outgrow the cap.
+                "cudnn_conv_use_max_workspace": "0",
+            }
         try:
-            self._session = onnxruntime.InferenceSession(
-                path, options, providers=[provider], enable_fallback=False
+            self.session = onnxruntime.InferenceSession(
+                path, options, providers=[(provider, settings)], enable_fallback=False
             )
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
-            raise BadSetup(f"{path} cannot be loaded on {device}: {error}") from error
+            raise BadSetup(f"{path} cannot be loaded on {device.name}: {error}") from error
         # When CUDA's libraries are missing, ONNX Runtime only logs that, and takes the CPU.
-        if provider not in self._session.get_providers():
+        if provider not in self.session.get_providers():
             raise BadSetup("ONNX Runtime could not load the CUDA or cuDNN libraries")
-        self.shapes = {item.name: item.shape for item in self._session.get_inputs()}
-        self._outputs = [item.name for item in self._session.get_outputs()]
+        inputs = self.session.get_inputs()
+        self.shapes = {item.name: item.shape for item in inputs}
+        self.floats = {item.name: FLOATS[item.type] for item in inputs if item.type in FLOATS}
+        self._outputs = [item.name for item in self.session.get_outputs()]
 
     def __call__(self, inputs: Tensors) -> dict[str, np.ndarray]:
-        return dict(zip(self._outputs, self._session.run(self._outputs, inputs), strict=True))
+        with _allocating():
+            return dict(zip(self._outputs, self.session.run(self._outputs, inputs), strict=True))
+
+    def blank(self) -> Tensors:
+        """An item of zeros."""
+        return {
+            name: np.zeros(shape[1:], self.floats.get(name, np.uint8))
+            for name, shape in self.shapes.items()
+        }
 
     def batch(self, items: list[Tensors]) -> list[Tensors]:
         """Runs items that lack the batch axis, as one batch."""
-        outputs = self({name: np.stack([item[name] for item in items]) for name in self.shapes})
-        return [{name: rows[i] for name, rows in outputs.items()} for i in range(len(items))]
+        rows = [items[row] for row in self.device.padded(len(items))]
+        outputs = self({name: np.array([row[name] for row in rows]) for name in self.shapes})
+        return [{name: each[i] for name, each in outputs.items()} for i in range(len(items))]
+
+
+class Binding:
+    """A graph's inputs and outputs, held on its device from one run to the next."""
+
+    def __init__(self, graph: Graph, output: str, output_device: str) -> None:
+        self._graph, self._output, self._output_device = graph, output, output_device
+        self._io = graph.session.io_binding()
+        self._io.bind_output(output, output_device)
+        self._kept: list[OrtValue] = []
+
+    def keep(self, name: str, next_name: str, initial: np.ndarray) -> None:
+        """Gives an input and an output the same memory, so that the graph updates it in place."""
+        with _allocating():
+            value = OrtValue.ortvalue_from_numpy(initial, self._graph.device.name)
+        self._kept.append(value)
+        self._io.bind_ortvalue_input(name, value)
+        self._io.bind_ortvalue_output(next_name, value)
+
+    def run(self, inputs: Mapping[str, Any]) -> OrtValue:
+        """Inputs are arrays, or outputs of other runs. One that is left out keeps its value."""
+        with _allocating():
+            for name, value in inputs.items():
+                if isinstance(value, OrtValue):
+                    self._io.bind_ortvalue_input(name, value)
+                else:
+                    self._io.bind_cpu_input(name, value)
+            self._io.bind_output(self._output, self._output_device)
+            self._io.synchronize_inputs()
+            self._graph.session.run_with_iobinding(self._io)
+        return OrtValue(self._io.get_outputs_as_ortvaluevector()[0])

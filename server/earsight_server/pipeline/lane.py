@@ -25,8 +25,7 @@ class Lane:
     def add(self, task: Task) -> None:
         if self._thread is None:
             return task()
-        if self._error:
-            raise self._error
+        self.check()
         with self._changed:
             if len(self._tasks) == self._tasks.maxlen:
                 self._on_drop()
@@ -36,6 +35,10 @@ class Lane:
     def drain(self) -> None:
         """Waits for every task, and ends the lane."""
         self._close()
+        self.check()
+
+    def check(self) -> None:
+        """Raises the error of a task that has failed."""
         if self._error:
             raise self._error
 

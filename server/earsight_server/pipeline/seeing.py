@@ -16,14 +16,14 @@ from .picture import Picture
 from .proposals import Reader, read_backward
 from .steps import Step, StepSampler
 from .timeline import Timeline
-from .view import CLEAR, STATUS_TEXTS, Condition, View
+from .view import CLEAR, STATUS_TEXTS, Condition
 
 MAX_WAITING_STEPS = 4
 
 
 class Seeing:
     def __init__(self, engine: Engine, captioner: str, outlet: Outlet) -> None:
-        manifest, shape = engine.manifest, engine.state_shape
+        manifest, shape = engine.manifest, engine.blanks["forward"]["state"].shape
         call = {name: stage.caller(outlet.live) for name, stage in engine.stages.items()}
         frames_per_step = manifest.motion.frames_per_step
         self._outlet = outlet
@@ -58,11 +58,10 @@ class Seeing:
         self._captioning.abandon()
 
     def _step(self, step: Step) -> None:
-        view = View.of(step.picture)
-        self._report(self._condition.add(step.time, view.condition))
-        if self._condition.usable and (seen := self._features.add(step, view)):
+        self._report(self._condition.add(step.time, step.view.condition))
+        if self._condition.usable and (seen := self._features.add(step)):
             if seen.usable:
-                self._captioning.album.add(Photo(seen, view.sharpness, step.picture))
+                self._captioning.album.add(Photo(seen, step.view, step.picture))
             self._captioning.add(self._timeline.add(seen))
         self._outlet.observe_lag("video", step.time)
 

@@ -1,13 +1,18 @@
 """A model that all streams share, with its own thread and queue."""
 
+import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Generic, TypeVar
 
+from .errors import BadSetup, OutOfMemory
 from .metrics import Metrics
+
+log = logging.getLogger(__name__)
+FRUGAL_SECONDS = 60.0  # How long batches stay smaller after one has run out of memory.
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -16,13 +21,17 @@ Out = TypeVar("Out")
 class Stage(Generic[In, Out]):
     """Live work goes first, batched with whatever other live work is waiting. A file's work runs
     alone, since a batch's size can change the last bits of a result. The queues are bounded by
-    their users: a stream has at most a few items in a stage."""
+    their users: a stream has at most a few items in a stage.
+
+    A batch that runs out of memory is run in halves. Only an item that fails alone gets the error.
+    """
 
     def __init__(
         self, name: str, compute: Callable[[list[In]], list[Out]], max_batch: int, metrics: Metrics
     ) -> None:
         self._name, self._compute, self._max_batch = name, compute, max_batch
         self._metrics = metrics
+        self._frugal_batch, self._frugal_until = max_batch, 0.0
         self._queues: dict[bool, deque[tuple[In, Future[Out], float]]] = {
             True: deque(),
             False: deque(),
@@ -31,6 +40,18 @@ class Stage(Generic[In, Out]):
         self._closed = False
         self._thread = threading.Thread(target=self._work, name=f"stage-{name}", daemon=True)
         self._thread.start()
+
+    def warm_up(self, item: In, sizes: Sequence[int]) -> None:
+        """Runs each size once, before any work is submitted, and gives up those that do not fit."""
+        for size in sorted(sizes, reverse=True):  # The smaller ones reuse the largest's memory.
+            try:
+                if size <= self._max_batch:
+                    self._compute([item] * size)
+            except OutOfMemory as error:
+                if size == 1:
+                    cause = f"the {self._name} model does not fit in the GPU's memory"
+                    raise BadSetup(f"{cause}: free some, or raise `gpu_memory`") from error
+                self._max_batch = size // 2
 
     def submit(self, item: In, live: bool) -> Future[Out]:
         """Cancel the future to withdraw work that has not begun."""
@@ -65,22 +86,37 @@ class Stage(Generic[In, Out]):
                     return
                 live = bool(self._queues[True])
                 queue = self._queues[live]
-                size = min(len(queue), self._max_batch if live else 1)
+                frugal = time.monotonic() < self._frugal_until
+                limit = self._frugal_batch if frugal else self._max_batch
+                size = min(len(queue), limit if live else 1)
                 taken = [queue.popleft() for _ in range(size)]
             if jobs := [job for job in taken if job[1].set_running_or_notify_cancel()]:
                 self._run(jobs)
 
     def _run(self, jobs: list[tuple[In, Future[Out], float]]) -> None:
         items, futures, times = zip(*jobs, strict=True)
+        waits = self._metrics.queue.labels(self._name)
         for queued in times:
-            self._metrics.queue.labels(self._name).observe(time.monotonic() - queued)
+            waits.observe(time.monotonic() - queued)
         self._metrics.items.labels(self._name).inc(len(jobs))
+        self._answer(items, futures)
+
+    def _answer(self, items: Sequence[In], futures: Sequence[Future[Out]]) -> None:
         try:
             with self._metrics.compute.labels(self._name).time():
                 results = self._compute(list(items))
         except Exception as error:
-            for future in futures:
-                future.set_exception(error)
+            if isinstance(error, OutOfMemory) and (half := len(items) // 2):
+                log.warning("The %s stage ran out of memory on %d items", self._name, len(items))
+                self._frugal_batch, self._frugal_until = half, time.monotonic() + FRUGAL_SECONDS
+            else:
+                for future in futures:
+                    future.set_exception(error)
+                return
         else:
             for future, result in zip(futures, results, strict=True):
                 future.set_result(result)
+            return
+        # Outside the handler, whose traceback holds the failed run's memory.
+        self._answer(items[:half], futures[:half])
+        self._answer(items[half:], futures[half:])

@@ -7,20 +7,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from .picture import Picture
+from .view import View
 
 STEP_SECONDS = 0.5
 CLIP_FRAMES = 16
+STILL_BELOW = 2.5  # The change of any block since the last step, in 8-bit levels.
 
 
 @dataclass(frozen=True)
 class Step:
     time: float
     picture: Picture
+    view: View
     clip: tuple[np.ndarray, ...]  # The last CLIP_FRAMES samples, oldest first.
 
 
 class StepSampler:
-    """Fills evenly spaced slots with frames, repeating a frame for as long as it is on show."""
+    """Fills evenly spaced slots with frames, repeating a frame for as long as it is on show.
+
+    Scaling a frame costs about as much as decoding it. So between two steps that look the same,
+    the later step's frame stands in for all."""
 
     def __init__(self, clip_size: int, frames_per_step: int) -> None:
         self._size, self._frames_per_step = clip_size, frames_per_step
@@ -28,6 +34,8 @@ class StepSampler:
         self._clip: deque[np.ndarray] = deque(maxlen=CLIP_FRAMES)
         self._shown: Picture | None = None
         self._slot = 0
+        self._unscaled: list[Picture] = []
+        self._view: View | None = None
 
     def add(self, time: float, picture: Picture) -> Iterator[Step]:
         slot = round(time / self._interval)
@@ -36,8 +44,15 @@ class StepSampler:
             self._clip.extend([picture.rgb(self._size)] * CLIP_FRAMES)
         while self._slot <= slot:
             shown = self._shown if self._shown and self._slot < slot else picture
-            self._clip.append(shown.rgb(self._size))
+            self._unscaled.append(shown)
             if self._slot % self._frames_per_step == 0:
-                yield Step(self._slot * self._interval, shown, tuple(self._clip))
+                yield self._step(shown)
             self._slot += 1
         self._shown = picture
+
+    def _step(self, picture: Picture) -> Step:
+        view = View.of(picture)
+        still = self._view is not None and view.change_from(self._view) < STILL_BELOW
+        self._clip.extend((picture if still else each).rgb(self._size) for each in self._unscaled)
+        self._view, self._unscaled = view, []
+        return Step(self._slot * self._interval, picture, view, tuple(self._clip))

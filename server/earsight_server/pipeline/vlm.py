@@ -1,55 +1,57 @@
-"""The `vlm` captioner: a vision tower, then greedy decoding with a KV cache."""
+"""The vision-language captioners: greedy decoding of a batch of frames, in step."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from tokenizers import Tokenizer
 
 from earsight_protos.bundle_pb2 import CaptionModel
 
-from .graph import Graph, Tensors
+from .decoders import Image, open_decoder
+from .device import Device
 from .sentence import Sentence
 
 MAX_TOKENS = 32
 
 
+class Request(NamedTuple):
+    model: CaptionModel
+    pixels: np.ndarray
+
+
 class Vlm:
-    def __init__(self, folder: Path, model: CaptionModel, device: str, threads: int) -> None:
-        self.model = model
-        self._vision = Graph(folder / model.vision_graph, device, threads)
-        self._decoder = Graph(folder / model.decoder_graph, device, threads)
+    """Serves every captioner that has the same graphs as the one that it was opened with."""
+
+    def __init__(self, folder: Path, model: CaptionModel, device: Device) -> None:
+        self.decoder = open_decoder(folder, model, device)
+        self._device = device
         self._tokenizer = Tokenizer.from_file(str(folder / model.tokenizer))
-        self._full_stop = self._tokenizer.token_to_id(".")
-        self._empty_cache = {
-            name: np.zeros((shape[0], 0, shape[2]), np.float32)
-            for name, shape in self._decoder.shapes.items()
-            if name.startswith("past_")
-        }
+        self._stops = np.array([self._tokenizer.token_to_id("."), model.end_token])
 
-    def see(self, pixels: np.ndarray) -> Tensors:
-        """The decoder's state for a frame, before it has read any token."""
-        return {**self._vision({"pixels": pixels}), **self._empty_cache}
+    def captions(self, requests: Sequence[Request]) -> list[str]:
+        texts: dict[int, str] = {}
+        for name, model in {each.model.name: each.model for each in requests}.items():
+            own = [i for i, each in enumerate(requests) if each.model.name == name]
+            frames = [requests[own[row]].pixels for row in self._device.padded(len(own))]
+            texts.update(zip(own, self.describe(model, self.decoder.see(frames)), strict=False))
+        return [texts[i] for i in range(len(requests))]
 
-    def read(self, state: Tensors, tokens: Sequence[int]) -> tuple[Tensors, np.ndarray]:
-        """The state after `tokens`, and the logits of the token that follows them."""
-        outputs = self._decoder({**state, "tokens": np.array(tokens, np.int64)})
-        cache = {name: outputs[f"next_{name}"] for name in self._empty_cache}
-        return {"image": state["image"], **cache}, outputs["logits"]
-
-    def captions(self, frames: list[np.ndarray]) -> list[str]:
-        return [self.caption(pixels) for pixels in frames]
-
-    def caption(self, pixels: np.ndarray) -> str:
-        state, logits = self.read(self.see(pixels), self.model.prompt)
-        sentence = Sentence()
-        tokens: list[int] = []
-        while len(tokens) < MAX_TOKENS and (token := int(logits.argmax())) != self.model.end_token:
-            tokens.append(token)
-            state, logits = self.read(state, [token])
-            odds = np.exp(logits - logits.max())
-            stop_chance = (odds[self._full_stop] + odds[self.model.end_token]) / odds.sum()
-            text, upcoming = map(self._tokenizer.decode, (tokens, [int(logits.argmax())]))
-            if sentence.ends_at(text, float(stop_chance), upcoming):
-                break
-        return sentence.text
+    def describe(self, model: CaptionModel, image: Image) -> list[str]:
+        """A sentence for each frame that the decoder has seen."""
+        read, count = self.decoder.begin(image, model.adapter), image.frames
+        tokens = read(np.tile(model.prompt, (count, 1))).argmax(1)[:, None]
+        sentences = [Sentence() for _ in range(count)]
+        writing = {row for row in range(count) if tokens[row, 0] != model.end_token}
+        while writing and tokens.shape[1] <= MAX_TOKENS:
+            chances = read(np.ascontiguousarray(tokens[:, -1:]))
+            tokens = np.column_stack([tokens, chances.argmax(1)])
+            for row in sorted(writing):
+                *written, following = tokens[row].tolist()
+                text, upcoming = map(self._tokenizer.decode, (written, [following]))
+                stop_chance = float(chances[row, self._stops].sum())
+                ended = sentences[row].ends_at(text, stop_chance, upcoming)
+                if ended or following == model.end_token:
+                    writing.remove(row)
+        return [sentence.text for sentence in sentences]

@@ -1,0 +1,1 @@
+"""The adapter that makes the fast captioner brief and true."""

@@ -1,0 +1,55 @@
+"""What the served vision tower makes of each video's middle frame, computed once and cached."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from earsight_protos.bundle_pb2 import CaptionModel
+from earsight_server.pipeline.bundle import Bundle
+from earsight_server.pipeline.device import Device, usable_cores
+from earsight_server.pipeline.errors import BadSetup
+from earsight_server.pipeline.vlm import Vlm
+
+from ..checkpoint import fingerprint, write_tensors
+from ..datasets import CaptionedVideo, middle_picture
+
+log = logging.getLogger(__name__)
+REPORT_EVERY = 100
+
+
+class Example(NamedTuple):
+    image: Tensor  # (patches, width)
+    draft: str  # What the stock language model makes of it.
+    captions: list[str]
+
+
+def captioner(bundle: Bundle, name: str) -> tuple[Vlm, CaptionModel]:
+    for model in bundle.manifest.captioners:
+        if model.name == name:
+            return Vlm(bundle.folder, model, Device(threads=usable_cores())), model
+    raise BadSetup(f"the bundle has no captioner {name!r}: run `earsight export`")
+
+
+def examples(
+    videos: Sequence[CaptionedVideo], bundle: Bundle, size: int, cache: Path
+) -> list[Example]:
+    vlm, stock = captioner(bundle, "vlm-stock")
+    tower = fingerprint(bundle.folder / stock.vision_graph)
+    found = []
+    for number, video in enumerate(videos, 1):
+        path = cache / f"{tower}-{size}" / f"{fingerprint(video.path)}.safetensors"
+        if not path.exists():
+            image = vlm.decoder.see([middle_picture(video.path).rgb(size)])
+            tokens = torch.tensor(image.tokens.numpy()[0]).half()
+            write_tensors(path, {"image": tokens}, {"draft": vlm.describe(stock, image)[0]})
+            if number % REPORT_EVERY == 0:
+                log.info("seen %d of %d frames", number, len(videos))
+        with safetensors.safe_open(path, "pt") as file:
+            image_tokens, draft = file.get_tensor("image").clone(), file.metadata()["draft"]
+        found.append(Example(image_tokens, draft, video.captions))
+    return found
