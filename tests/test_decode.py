@@ -1,5 +1,6 @@
 import io
 from itertools import pairwise
+from pathlib import Path
 
 import av
 import numpy as np
@@ -11,7 +12,8 @@ import media
 from earsight.remux import remux
 from earsight_server.pipeline.audio import MonoTrack, Windows
 from earsight_server.pipeline.clock import MediaClock
-from earsight_server.pipeline.decode import Decoder
+from earsight_server.pipeline.decode import Decoder, hardware_decoder
+from earsight_server.pipeline.errors import BadSetup
 from earsight_server.pipeline.picture import Picture
 from earsight_server.pipeline.steps import CLIP_FRAMES, STEP_SECONDS, StepSampler
 
@@ -52,6 +54,22 @@ def test_steps_come_evenly_at_any_frame_rate(gaps):
     assert [step.time for step in steps] == [i * STEP_SECONDS for i in range(len(steps))]
     assert abs(times[-1] - steps[-1].time) < STEP_SECONDS
     assert {len(step.clip) for step in steps} == {CLIP_FRAMES}
+
+
+def test_frames_between_steps_are_scaled_only_when_the_view_changes():
+    cat, coffee = (av.VideoFrame.from_ndarray(media.photo(name)) for name in ("chelsea", "coffee"))
+    pictures = [Picture(frame) for frame in [cat] * 7 + [coffee] * 2]
+    sampler = StepSampler(8, 4)
+    *_, step = (step for i, each in enumerate(pictures) for step in sampler.add(i / 8, each))
+    assert [bool(each._sizes) for each in pictures] == [True, False, False, False, *[True] * 5]
+    assert np.array_equal(step.clip[-9:], [each.rgb(8) for each in pictures])
+
+
+@pytest.mark.parametrize("kind", ["cuda", "abacus"])
+@pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="needs a machine without a GPU")
+def test_hardware_decoding_is_refused_where_there_is_none(kind):
+    with pytest.raises(BadSetup, match=f"hardware_decoding = '{kind}'"):
+        hardware_decoder(kind)
 
 
 @given(st.lists(st.integers(0, 100)))

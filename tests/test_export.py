@@ -1,24 +1,31 @@
 import json
-import shutil
+from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
+import media
 from earsight_export import trained
 from earsight_export.parity import require_close
 from earsight_export.photos import CHECK, photos
 from earsight_export.publish import publish
 from earsight_export.tracing import stray
-from earsight_export.vlm.export import export_vlm
 from earsight_models.motion.network import C3d
 from earsight_models.proposer.network import Proposer
+from earsight_models.sound.network import Sed
 from earsight_protos.bundle_pb2 import Manifest
+from earsight_server.pipeline.audio import Windows
 from earsight_server.pipeline.bundle import Bundle
+from earsight_server.pipeline.device import Device
+from earsight_server.pipeline.engine import Engine
 from earsight_server.pipeline.errors import BadSetup
 from earsight_server.pipeline.graph import has_cuda_provider
-from earsight_server.pipeline.vlm import Vlm
+from earsight_server.pipeline.hearing import Hearing
+from earsight_server.pipeline.outlet import Outlet
+from earsight_server.pipeline.vlm import Request, Vlm
 from running import earsight
 
 
@@ -59,6 +66,20 @@ def test_a_damaged_or_newer_bundle_is_refused(tmp_path):
         Bundle.open(tmp_path)
 
 
+def test_a_format_1_bundle_says_what_it_said_under_its_own_release():
+    """The fixture is a tiny captioner with random weights, exported by Earsight 0.1.0."""
+    bundle = Bundle.open(Path(__file__).with_name("format1"))
+    [model] = bundle.manifest.captioners
+    frames = [np.random.default_rng(s).integers(0, 256, (16, 16, 3), np.uint8) for s in range(4)]
+    texts = Vlm(bundle.folder, model, Device()).captions([Request(model, each) for each in frames])
+    assert texts == [
+        "Sits a sits.",
+        "The.",
+        "The runs.",
+        "Sits the the red sits red a sits the red.",
+    ]
+
+
 def test_a_graph_that_strays_from_torch_fails_the_check(tmp_path):
     model = trained.export_motion(tmp_path, C3d.shipped())
     network = C3d.load(C3d.shipped())
@@ -80,25 +101,23 @@ def test_a_proposer_is_never_fed_features_that_it_was_not_trained_on(tmp_path):
     assert "trained on motion features from c3d-other" in result.stderr
 
 
-@pytest.fixture(scope="module")
-def float_vlm(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("float")
-    yield folder, export_vlm(folder, quantise=False)
-    shutil.rmtree(folder)
-
-
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_the_float_captioner_that_cuda_uses(float_vlm, device):
-    if device == "cuda" and not (has_cuda_provider() and torch.cuda.is_available()):
-        pytest.skip("needs a GPU and onnxruntime-gpu")
-    folder, model = float_vlm
-    cat = np.ascontiguousarray(photos(CHECK, model.size)[0])
-    assert "cat" in Vlm(folder, model, device, 2).caption(cat)
-
-
 @pytest.mark.skipif(has_cuda_provider(), reason="needs an ONNX Runtime without CUDA")
 def test_cuda_is_never_silently_replaced_by_the_cpu(models, server):
     result = earsight("serve", "--models", models, "--device", "cuda")
     assert result.returncode == 1
     assert "no CUDA provider" in result.stderr
     assert "Using the CPU, because" in server.log()
+
+
+def test_the_served_sound_graph_scores_as_torch_does_on_whole_patches(models):
+    hiss = np.random.default_rng(0).normal(0, 1e-5, 4 * media.RATE)  # Too quiet to be scored.
+    parts = [media.beeps(1), hiss[: media.RATE], media.beeps(1), hiss, media.beeps(1)]
+    samples, network = np.concatenate(parts).astype(np.float32), Sed.load(Sed.shipped())
+    with closing(Engine(Bundle.open(models), Device())) as engine:
+        hearing = Hearing(engine, Outlet("", False, print, engine.metrics))
+        patches = Windows(network.settings.samples, media.RATE // 4).add(samples)
+        scored = [(hearing._scores(patch), patch) for _, patch in patches]
+    heard = [(scores, patch) for scores, patch in scored if any(scores)]
+    assert 12 <= len(heard) < len(scored)
+    for scores, patch in heard:
+        assert scores == pytest.approx(network(torch.tensor(patch)[None])[0].tolist(), abs=1e-3)

@@ -187,6 +187,7 @@ def test_streams_past_the_limit_are_refused(models, tmp_path):
     [
         ("max_stream = 1", "did you mean 'max_streams'"),
         ("port = -1", "port = -1"),
+        ("gpu_memory = 0.5", "gpu_memory = 0.5"),
         ("=", "not TOML"),
     ],
 )

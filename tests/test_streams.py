@@ -113,6 +113,24 @@ def test_a_still_view_is_told_once_and_costs_one_look(client, server):
     assert server.metric("stage_items_total", stage="appearance") == looks + 1
 
 
+def test_a_view_that_comes_back_is_told_again_without_the_captioner(client, server):
+    asked = server.metric("stage_items_total", stage="caption")
+    told = captions(client.stream(media.jpeg_packets(SCENES * 2), live=False, video="jpeg"))
+    assert [caption.text for caption in told[2:]] == [caption.text for caption in told[:2]]
+    assert server.metric("stage_items_total", stage="caption") == asked + 2
+
+
+def test_the_stock_captioner_is_served_beside_the_adapted_one(client):
+    def text(captioner):
+        frame = media.jpeg_packets(SCENES[:1])
+        return captions(client.stream(frame, live=False, video="jpeg", captioner=captioner))[0].text
+
+    adapted, stock = text("vlm"), text("vlm-stock")
+    assert adapted != stock
+    assert "cat" in adapted
+    assert "cat" in stock
+
+
 @pytest.mark.parametrize("seconds", [0.2, 10])
 def test_a_black_video_gives_a_status_and_no_caption(client, seconds):
     _, *events = client.stream([media.container("mp4", media.flat(0, seconds))], live=False)

@@ -108,7 +108,7 @@ def test_a_repeated_caption_extends_the_event_before_it():
 def test_a_caption_is_revised_only_if_its_frame_was_not_like_the_event():
     album = Album()
     for step in range(200):
-        album.add(Photo(seen(step, angle=0.0 if step else 1.0), 1.0, None))
+        album.add(Photo(seen(step, angle=0.0 if step else 1.0), None, None))
     assert len(album._photos) == CAPACITY
     assert album.better_than(seen(0, angle=1.0), 0, 100).seen.time > 0
     assert album.better_than(seen(1, angle=0.1), 0, 100) is None

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import media
+from earsight_models.adapter.network import Adapter
 from earsight_models.checkpoint import SHIPPED
 from earsight_models.motion.network import PAPER, C3d, from_sports1m
 from earsight_models.proposer.network import Proposer
@@ -57,9 +58,10 @@ def videos(tmp_path_factory):
     listed = [
         {"video_id": f"v{i}", "split": ("train", "validate", "test")[i % 3]} for i in range(32)
     ]
+    sentences = [{"video_id": f"v{i}", "caption": "a cat is on a table"} for i in range(32)]
     for name in ("train_val", "test"):
         (root / f"{name}_videodatainfo.json").write_text(
-            json.dumps({"videos": listed, "sentences": []})
+            json.dumps({"videos": listed, "sentences": sentences})
         )
     return root
 
@@ -90,6 +92,17 @@ def test_the_proposer_trains_on_the_bundles_features_and_is_scored(videos, model
     assert all(0 < scores[name] < 1 for name in ("fixed_chunks", "feature_distance"))
     shipped = Proposer.load(Proposer.shipped()).settings
     assert Proposer.load(tmp_path / "proposer").settings.motion == shipped.motion
+
+
+def test_the_adapter_trains_on_cached_frames_and_a_captioner_is_scored(videos, models, tmp_path):
+    flags = ["--msrvtt", videos, "--models", models]
+    succeeded(
+        "train", "adapter", *flags, "--cache", tmp_path, "--steps", 2, "--out", tmp_path / "a"
+    )
+    assert len(list(tmp_path.glob("*/*.safetensors"))) == len(PHOTOS)
+    assert all(layer.up.any() for layer in Adapter.load(tmp_path / "a").layers)
+    scores = succeeded("eval", "captioner", *flags)
+    assert (scores["videos"], scores["distinct"]) == (10, len(PHOTOS) / 10)
 
 
 @given(st.lists(st.integers(1, 12), min_size=1, max_size=6))
@@ -144,4 +157,4 @@ def test_the_wrong_file_is_not_taken_for_a_checkpoint():
 def test_shipped_weights_are_small_and_each_has_a_card():
     weights = list(SHIPPED.glob("*.safetensors"))
     assert sum(path.stat().st_size for path in weights) < 40e6
-    assert [path.with_suffix(".md").exists() for path in weights] == [True] * 3
+    assert [path.with_suffix(".md").exists() for path in weights] == [True] * 4
