@@ -1,82 +1,119 @@
-"""Times and scores Earsight's captions, through gRPC, beside transformers fp32.
+"""Times and scores Earsight's captions, through gRPC, beside transformers and llama.cpp.
 
-Both caption the middle frame of each MSR-VTT video, in turn, with the same prompt and threads.
-Earsight's time is a whole call: it also decodes the frame and runs the features and the proposer.
+All caption the same JPEG of each video's middle frame, in turn, on the same threads. Earsight's
+time is a whole call: it also runs the features and the proposer.
 """
 
 import argparse
 import io
 import json
-import re
-import statistics
 import time
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import numpy as np
-import torch
+from matplotlib.figure import Figure
 from PIL import Image
-from pycocoevalcap.cider.cider import Cider
 
+import peers
 from earsight import Caption, Client, Packet
-from earsight.local import local_server
-from earsight_models.datasets import middle_picture, read_msrvtt
-from earsight_models.stock_vlm import StockVlm
-from earsight_server.pipeline.graph import usable_cores
+from earsight_models.caption_scores import caption_scores
+from earsight_models.datasets import CaptionedVideo, middle_picture, read_msrvtt, read_msvd
+from harness import PeakMemory, add_server_flags, machine, served
+from peers import System
 
-STOCK_TOKENS = 24
+SIZE = 512
+CUDA_BATCH = 16
+EARSIGHT = {"Earsight": "vlm", "Earsight, vlm-stock": "vlm-stock"}
 
 
-def cider(references: list[list[str]], captions: list[str]) -> float:
-    def plain(text: str) -> str:
-        return " ".join(re.findall(r"[a-z0-9']+", text.lower()))
+@contextmanager
+def earsight(args: argparse.Namespace, captioner: str, batch: int) -> Iterator[System]:
+    with (
+        served(args) as server,
+        Client(server.address) as client,
+        ThreadPoolExecutor(batch) as pool,
+    ):
 
-    truth = {i: [plain(text) for text in texts] for i, texts in enumerate(references)}
-    score, _ = Cider().compute_score(truth, {i: [plain(text)] for i, text in enumerate(captions)})
-    return 100 * float(score)
+        def caption(jpeg: bytes) -> str:
+            frame = [Packet("video", 0, jpeg)]
+            events = client.stream(frame, live=batch > 1, captioner=captioner, video="jpeg")
+            return "".join(e.text for e in events if isinstance(e, Caption) and e.final)
+
+        yield System(lambda jpegs: list(pool.map(caption, jpegs)), server.process.pid)
+
+
+def frame(video: CaptionedVideo) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(middle_picture(video.path).rgb(SIZE)).save(file, "JPEG", quality=95)
+    return file.getvalue()
+
+
+def plot(rows: dict[str, dict[str, float]], title: str, path: Path) -> None:
+    columns = [name for name in rows["Earsight"] if not name.startswith(("Distinct", "Words"))]
+    figure = Figure((2 + 2.2 * len(columns), 2.4), layout="constrained")
+    figure.suptitle(title, size=9)
+    colours = ["#0b6e99" if name in EARSIGHT else "#999999" for name in rows]
+    for axes, column in zip(figure.subplots(1, len(columns), sharey=True), columns, strict=True):
+        bars = axes.barh(list(rows), [row[column] for row in rows.values()], color=colours)
+        axes.bar_label(bars, fmt="%.3g", padding=2)
+        axes.set(xlabel=column, xticks=[], xmargin=0.3, ylim=(len(rows) - 0.5, -0.5))
+        axes.spines[["top", "right", "bottom"]].set_visible(False)
+    figure.savefig(path)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("msrvtt", type=Path)
-    parser.add_argument("--split", default="test", choices=["test", "validate"])
-    parser.add_argument("--videos", type=int, default=200)
-    parser.add_argument("--captions", type=Path, help="write both systems' captions here")
+    parser.add_argument("--msvd", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--msrvtt", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--llama", type=Path, required=True, help="filled by build-llama.sh")
+    parser.add_argument("--videos", type=int, help="at most this many of each set")
+    parser.add_argument("--captions", type=Path, help="write every caption here")
+    add_server_flags(parser)
     args = parser.parse_args()
+    sets = {"MSVD": read_msvd(args.msvd), "MSR-VTT": read_msrvtt(args.msrvtt, "test")}
+    sets = {name: videos[: args.videos] for name, videos in sets.items()}
+    videos = [video for each in sets.values() for video in each]
+    batch = CUDA_BATCH if args.device == "cuda" else 1
 
-    torch.set_num_threads(usable_cores())
-    stock = StockVlm()
-    videos = read_msrvtt(args.msrvtt, args.split)[: args.videos]
-    with local_server() as address, Client(address) as client:
-
-        def earsight(jpeg: bytes) -> str:
-            events = client.stream([Packet("video", 0, jpeg)], live=False, video="jpeg")
-            return "".join(e.text for e in events if isinstance(e, Caption) and e.final)
-
-        def transformers(jpeg: bytes) -> str:
-            tokens, _ = stock.answer(np.array(Image.open(io.BytesIO(jpeg))), STOCK_TOKENS)
-            return stock.tokenizer.decode(tokens, skip_special_tokens=True).strip()
-
-        systems = {"earsight": earsight, "transformers": transformers}
-        captions: dict[str, list[str]] = {name: [] for name in systems}
-        seconds: dict[str, list[float]] = {name: [] for name in systems}
-        for video in [videos[0], *videos]:  # The first warms up.
-            jpeg = io.BytesIO()
-            frame = Image.fromarray(middle_picture(video.path).rgb(stock.size))
-            frame.save(jpeg, "JPEG", quality=95)
-            for name, caption in systems.items():
+    captions: dict[str, dict[str, str]] = defaultdict(dict)
+    seconds: dict[str, float] = defaultdict(float)
+    with ExitStack() as stack:
+        enter = stack.enter_context
+        systems = {name: enter(earsight(args, each, batch)) for name, each in EARSIGHT.items()}
+        systems["transformers"] = enter(peers.transformers(args.device))
+        systems["llama.cpp"] = enter(peers.llama_cpp(args.llama, args.device, batch))
+        for system in systems.values():
+            system.caption([frame(videos[-1])] * batch)
+        memory = {name: enter(PeakMemory(system.pid)) for name, system in systems.items()}
+        for start in range(0, len(videos), batch):
+            some = videos[start : start + batch]
+            jpegs = [frame(video) for video in some]
+            for name, system in systems.items():
                 began = time.perf_counter()
-                captions[name].append(caption(jpeg.getvalue()))
-                seconds[name].append(time.perf_counter() - began)
+                texts = system.caption(jpegs)
+                seconds[name] += time.perf_counter() - began
+                captions[name].update(zip((each.path.name for each in some), texts, strict=True))
 
-    references = [video.captions for video in videos]
-    means = {name: statistics.mean(seconds[name][1:]) for name in systems}
-    for name in systems:
-        words = statistics.mean(len(text.split()) for text in captions[name][1:])
-        score = cider(references, captions[name][1:])
-        print(f"{name:13} {means[name]:.2f} s a caption, CIDEr {score:.1f}, {words:.1f} words")
-    print(f"Earsight is {means['transformers'] / means['earsight']:.2f}x as fast")
+    rows = {}
+    for name, texts in captions.items():
+        row = rows[name] = {"Seconds a caption": seconds[name] / len(videos)}
+        for title, each in sets.items():
+            scores = caption_scores([v.captions for v in each], [texts[v.path.name] for v in each])
+            row[f"CIDEr, {title} ({len(each)})"] = scores["cider"]
+        row |= {"Distinct, %": 100 * scores["distinct"], "Words": scores["words"]}
+        row["Peak GB"] = memory[name].gb
+    print(f"On {machine(args.device)}", " | ".join(["System", *rows["Earsight"]]), sep="\n")
+    for name, row in rows.items():
+        print(" | ".join([name, *(f"{value:#.3g}" for value in row.values())]))
+    peer = min(set(seconds) - set(EARSIGHT), key=seconds.__getitem__)
+    print(f"Earsight is {seconds[peer] / seconds['Earsight']:.2f}x as fast as {peer}")
     if args.captions:
-        args.captions.write_text(json.dumps({k: v[1:] for k, v in captions.items()}, indent=1))
+        args.captions.write_text(json.dumps(captions, indent=1))
+    if args.plot:
+        plot(rows, machine(args.device), args.plot)
 
 
 if __name__ == "__main__":
