@@ -63,7 +63,12 @@ def test_an_event_told_while_someone_was_still_leaving_is_told_again_when_they_h
 
 def test_the_wait_for_a_view_that_never_settles_is_capped():
     changes = run([seen(step, settled=False) for step in range(40)], [20], [20])
-    assert [c.now - c.start for c in changes if isinstance(c, Opened)] == [1, 1]
+    assert [c.now - c.start for c in changes if isinstance(c, Opened)] == [0.5, 0.5]
+
+
+def test_a_view_that_was_steady_gets_longer_to_settle():
+    changes = run([seen(step, settled=step < 20) for step in range(40)], [20], [20])
+    assert [c.now - c.start for c in changes if isinstance(c, Opened)] == [0, 1]
 
 
 def test_a_view_that_changes_too_slowly_for_the_network_still_opens_events():

@@ -23,7 +23,8 @@ STALE_SECONDS = 8.0
 MIN_EVENT = round(MIN_GAP_SECONDS / STEP_SECONDS)
 LOOK_AHEAD = 6
 WINDOW = 24  # What the backward pass reads.
-MAX_SETTLING = 2  # How long an opening waits for the view to settle.
+MAX_SETTLING = 2  # How long after its boundary an opening waits for the view to settle.
+RESTLESS = 6  # A view that has not settled for this long, as a walker's, is not about to.
 DRIFT_STEPS = 4
 REACH = 2  # How far the fused score may move a boundary.
 
@@ -134,9 +135,7 @@ class Timeline:
         if event is None or event.told:
             return []
         latest = self._seen[-1]
-        if waiting and not (
-            latest.usable and (latest.settled or self._now - event.noticed >= MAX_SETTLING)
-        ):
+        if waiting and not (latest.usable and (latest.settled or self._has_waited(event))):
             return []
         if latest.time - self._last_told < MIN_GAP_SECONDS:
             return []
@@ -144,6 +143,12 @@ class Timeline:
         hasty, self._hasty = self._hasty, None
         retraction = [Closed(hasty.key, hasty.start, latest.time, True)] if hasty else []
         return [Opened(event.key, event.start, latest.time), *retraction]
+
+    def _has_waited(self, event: _Event) -> bool:
+        restless = not any(each.settled for each in list(self._seen)[-RESTLESS:])
+        return self._now - event.boundary >= MAX_SETTLING or (
+            restless and self._now > event.noticed
+        )
 
     def _judge(self, may_retell: bool) -> list[Opened | Closed]:
         """Runs the backward pass, and closes one of the two open events."""
