@@ -1,6 +1,7 @@
 """Plays recordings to a server in real time, and times what comes back."""
 
 import asyncio
+import itertools
 import math
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -88,3 +89,9 @@ def sound_delays(recordings: Sequence[Recording], heard: Sequence[Heard]) -> Del
         return danger and not event.final and span[0] <= event.end <= span[1] + 1
 
     return _delays([recording.sounds for recording in recordings], heard, tells)
+
+
+def sound_lags(heard: Sequence[Heard]) -> Delays:
+    """The server's part of a sound's delay. An opening's `end` is when the model was sure of it."""
+    events = itertools.chain.from_iterable(heard)
+    return Delays([at - e.end for at, e in events if isinstance(e, Sound) and not e.final])

@@ -23,10 +23,13 @@ from earsight_models.adapter.references import PERSON
 from earsight_models.proposer.composer import STYLES
 from earsight_models.proposer.footage import footage
 from harness import PeakMemory, Server, add_server_flags, machine, served
-from playing import Delays, caption_delays, play, sound_delays
+from playing import Delays, Heard, caption_delays, play, sound_delays, sound_lags
 from recordings import Recording
 
-CAPTION_BOUND, SOUND_BOUND = 4.0, 1.2
+CAPTION_BOUND = 4.0
+# Of a sound's 1.2 s, the model needs up to 1 s even if it knows the sound at once. How much more it
+# needs does not depend on the load, so the sweeps bound the rest.
+LAG_BOUND = 0.2
 SCENARIOS = ("single", "cameras", "visits", "lights", "saturated", "audio", "still", "memory")
 SWEEPS = {
     "cpu": {"cameras": [4, 8, 12, 16, 20], "lights": [4, 8, 12, 16], "audio": [100, 200, 250]},
@@ -52,9 +55,9 @@ class Scenarios:
         def run(count: int) -> list[tuple[Delays, float]]:
             each = [self._composed("fixed", n % DISTINCT) for n in range(count)]
             heard = play(self._server.address, each, spread=7.7)
-            captions, sounds = caption_delays(each, heard), sound_delays(each, heard)
-            print(f"{count} fixed cameras: captions {captions}; sounds {sounds}")
-            return [(captions, CAPTION_BOUND), (sounds, SOUND_BOUND)]
+            captions = caption_delays(each, heard)
+            print(f"{count} fixed cameras: captions {captions}; {_sounds(each, heard)}")
+            return [(captions, CAPTION_BOUND), (sound_lags(heard), LAG_BOUND)]
 
         self._sweep("cameras", "Fixed cameras, out of step", run)
 
@@ -65,7 +68,7 @@ class Scenarios:
             each = [recording] * count
             heard = play(self._server.address, each, spread=22.7)
             visits = caption_delays(each, heard, lambda text: PERSON.search(text.lower()))
-            print(f"{count} real cameras: visits {visits}; sounds {sound_delays(each, heard)}")
+            print(f"{count} real cameras: visits {visits}; {_sounds(each, heard)}")
 
     def lights(self) -> None:
         def run(count: int) -> list[tuple[Delays, float]]:
@@ -80,15 +83,15 @@ class Scenarios:
     def saturated(self) -> None:
         each = [self._sound(n) for n in range(DISTINCT)]
         with self._captioning():
-            sounds = sound_delays(each, play(self._server.address, each, spread=7.7))
-        print(f"With the captioner saturated: sounds {sounds}")
+            heard = play(self._server.address, each, spread=7.7)
+        print(f"With the captioner saturated: {_sounds(each, heard)}")
 
     def audio(self) -> None:
         def run(count: int) -> list[tuple[Delays, float]]:
             each = [self._sound(n % DISTINCT) for n in range(count)]
-            sounds = sound_delays(each, play(self._server.address, each, spread=7.7))
-            print(f"{count} audio streams: sounds {sounds}")
-            return [(sounds, SOUND_BOUND)]
+            heard = play(self._server.address, each, spread=7.7)
+            print(f"{count} audio streams: {_sounds(each, heard)}")
+            return [(sound_lags(heard), LAG_BOUND)]
 
         self._sweep("audio", "Audio-only streams", run)
 
@@ -168,6 +171,11 @@ class Scenarios:
 
     def _microphone(self, number: int) -> Recording:
         return recordings.with_sound(Recording([]), 40, self._rng(number))
+
+
+def _sounds(each: list[Recording], heard: list[Heard]) -> str:
+    lag = sound_lags(heard).percentile(95)
+    return f"sounds {sound_delays(each, heard)}, with a lag of p95 {lag:.2f} s"
 
 
 def plot(curves: dict[str, tuple[float, dict[int, float]]], title: str, path: Path) -> None:

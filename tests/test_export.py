@@ -15,7 +15,9 @@ from earsight_export.publish import publish
 from earsight_export.tracing import stray
 from earsight_models.motion.network import C3d
 from earsight_models.proposer.network import Proposer
-from earsight_models.sound.network import Sed
+from earsight_models.sound import synthesis
+from earsight_models.sound.network import Sed, StreamingSed
+from earsight_models.sound.recordings import DANGER, LABELS, THRESHOLDS
 from earsight_protos.bundle_pb2 import Manifest
 from earsight_server.pipeline.audio import Windows
 from earsight_server.pipeline.bundle import Bundle
@@ -120,4 +122,19 @@ def test_the_served_sound_graph_scores_as_torch_does_on_whole_patches(models):
     heard = [(scores, patch) for scores, patch in scored if any(scores)]
     assert 12 <= len(heard) < len(scored)
     for scores, patch in heard:
-        assert scores == pytest.approx(network(torch.tensor(patch)[None])[0].tolist(), abs=1e-3)
+        patch, nothing = torch.tensor(patch)[None], torch.zeros(1, network.settings.bands, 0)
+        expected = StreamingSed(network, DANGER)(patch, nothing)[0][0]
+        assert scores == pytest.approx(expected.tolist(), abs=1e-3)
+        assert scores[:-2] == pytest.approx(network(patch)[0, :-2].tolist(), abs=1e-3)
+
+
+def test_a_siren_after_quiet_is_heard_sooner_as_a_danger():
+    network, rng = Sed.load(Sed.shipped()), np.random.default_rng(0)
+    patches = rng.normal(0, 0.005, (20, network.settings.samples)).astype(np.float32)
+    patches[:, -media.RATE * 3 // 4 :] += [0.2 * synthesis.siren(rng, 0.75) for _ in patches]
+    nothing, siren = torch.zeros(20, network.settings.bands, 0), LABELS.index("Siren")
+    plain, urgent = (
+        StreamingSed(network, labels)(torch.tensor(patches), nothing)[0][:, siren]
+        for labels in ((), DANGER)
+    )
+    assert (urgent > THRESHOLDS["Siren"]).sum() > (plain > THRESHOLDS["Siren"]).sum()

@@ -98,5 +98,6 @@ def export_sound(folder: Path, checkpoint: Path) -> SoundModel:
     model.memory = window - model.window
     state = network.mel(torch.tensor(patches)).numpy()
     inputs = {"samples": patches[:, -model.window :], "state": state}
-    _export(StreamingSed(network), inputs, ("scores", "next_state"), folder / model.graph)
+    streaming = StreamingSed(network, DANGER)
+    _export(streaming, inputs, ("scores", "next_state"), folder / model.graph)
     return model

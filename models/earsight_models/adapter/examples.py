@@ -13,7 +13,7 @@ from earsight_protos.bundle_pb2 import CaptionModel
 from earsight_server.pipeline.bundle import Bundle
 from earsight_server.pipeline.device import Device, usable_cores
 from earsight_server.pipeline.errors import BadSetup
-from earsight_server.pipeline.vlm import Vlm
+from earsight_server.pipeline.vlm import Request, Vlm
 
 from ..checkpoint import fingerprint, write_tensors
 from ..datasets import CaptionedVideo, middle_picture
@@ -24,7 +24,7 @@ REPORT_EVERY = 100
 
 class Example(NamedTuple):
     image: Tensor  # (patches, width)
-    draft: str  # What the stock language model makes of it.
+    draft: str  # The stock model's caption, from the frame at its full size.
     captions: list[str]
 
 
@@ -44,9 +44,10 @@ def examples(
     for number, video in enumerate(videos, 1):
         path = cache / f"{tower}-{size}" / f"{fingerprint(video.path)}.safetensors"
         if not path.exists():
-            image = vlm.decoder.see([middle_picture(video.path).rgb(size)])
-            tokens = torch.tensor(image.tokens.numpy()[0]).half()
-            write_tensors(path, {"image": tokens}, {"draft": vlm.describe(stock, image)[0]})
+            picture = middle_picture(video.path)
+            tokens = torch.tensor(vlm.decoder.see([picture.rgb(size)]).tokens.numpy()[0]).half()
+            [draft] = vlm.captions([Request(stock, picture.rgb(stock.size))])
+            write_tensors(path, {"image": tokens}, {"draft": draft})
             if number % REPORT_EVERY == 0:
                 log.info("seen %d of %d frames", number, len(videos))
         with safetensors.safe_open(path, "pt") as file:

@@ -15,6 +15,7 @@ from ..caption_scores import words
 MIN_WORDS, MAX_WORDS = 5, 14
 MIN_VIDEOS = 4  # A word that fewer videos use is mostly a name or a misspelling.
 MAX_ODD_PAIRS = 1  # Pairs of words that no other video has: more are mostly bad grammar.
+MIN_RARITY = 4.5  # Of its words together, in nats. "A man is talking to a woman" fits any film.
 MIN_WORTH = 0.5  # As a share of the best caption's.
 DRAFT_SUPPORT = 0.5
 DETAIL_SUPPORT = 0.3
@@ -54,9 +55,7 @@ class References:
         plain = {" ".join(words(caption)) for caption in captions}
         users = Counter(word for text in plain for word in set(text.split()))
         seen = set(words(draft))
-
-        def rarity(word: str) -> float:
-            return math.log(self._total / max(self._videos[word], 1))
+        rarity = self._rarity
 
         def worth(text: str) -> float:
             total = 0.0
@@ -77,11 +76,15 @@ class References:
             sentences.insert(1, draft)
         return sentences
 
+    def _rarity(self, word: str) -> float:
+        return math.log(self._total / max(self._videos[word], 1))
+
     def _is_visual(self, text: str) -> bool:
         return (
             MIN_WORDS <= len(text.split()) <= MAX_WORDS
             and bool(OPENING.match(text))
             and not UNSEEN.search(text)
+            and sum(map(self._rarity, set(text.split()))) >= MIN_RARITY
             and all(self._videos[word] >= MIN_VIDEOS for word in text.split())
             and sum(self._videos[pair] < 2 for pair in pairwise(text.split())) <= MAX_ODD_PAIRS
         )

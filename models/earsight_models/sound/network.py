@@ -1,6 +1,7 @@
 """The SED network: log-mel bands, causal convolutions with max pooling, and a classifier."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import torch
@@ -12,6 +13,8 @@ from earsight_server.pipeline.audio import SAMPLE_RATE
 from ..checkpoint import Network
 
 POWER_FLOOR = 1e-7
+URGENT_SAMPLES = 0.64 * SAMPLE_RATE
+URGENT_SHARE = 0.75  # At 1, a passage of music can pass for a siren.
 
 
 @dataclass(frozen=True)
@@ -107,11 +110,15 @@ class Sed(Network[SedSettings]):
             nn.Conv1d(hidden, len(settings.labels), 1),
         )
 
-    def logits(self, power: Tensor) -> Tensor:
-        """(batch, bands, frames) -> (batch, labels, outputs). An output hears only its past."""
+    def embedded(self, power: Tensor) -> Tensor:
+        """(batch, bands, frames) -> (batch, hidden, outputs). An output hears only its past."""
         level = (torch.log(power + POWER_FLOOR) + 7) / 4
         image = level[:, None].contiguous(memory_format=torch.channels_last)
-        now = self.embed(self.convolutions(image).flatten(1, 2))  # (batch, hidden, outputs)
+        return self.embed(self.convolutions(image).flatten(1, 2))
+
+    def logits(self, power: Tensor) -> Tensor:
+        """(batch, bands, frames) -> (batch, labels, outputs)"""
+        now = self.embedded(power)
         outputs = self.settings.frames // self.settings.frames_per_output
         past = torch.ones(outputs, outputs).triu()
         mean = now @ (past / past.sum(0))
@@ -124,13 +131,22 @@ class Sed(Network[SedSettings]):
 
 
 class StreamingSed(nn.Module):
-    """Gives the same scores from only the newest samples, by keeping the patch's mel power."""
+    """Scores a patch from only its newest samples, by keeping the patch's mel power.
 
-    def __init__(self, network: Sed) -> None:
+    The `urgent` labels are judged mostly by the patch's end. Over all of it, a siren is averaged
+    with the quiet before it, and is told most of a second later."""
+
+    def __init__(self, network: Sed, urgent: Collection[str]) -> None:
         super().__init__()
-        self.network = network
+        self.network, settings = network, network.settings
+        self._haste = torch.tensor([URGENT_SHARE * (name in urgent) for name in settings.labels])
+        self._recent = round(URGENT_SAMPLES / settings.hop / settings.frames_per_output)
 
     def forward(self, samples: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         new = self.network.mel(samples)
         power = torch.cat([state[..., new.shape[2] :], new], 2)
-        return self.network.logits(power)[..., -1].sigmoid(), power
+        whole = self.network.embedded(power)
+        recent = whole[..., -self._recent :]
+        pooled = [torch.cat([x[..., -1], x.mean(2), x.amax(2)], 1) for x in (whole, recent)]
+        slow, quick = self.network.classify(torch.stack(pooled, 2)).unbind(2)
+        return (slow + self._haste * (quick - slow)).sigmoid(), power
