@@ -3,9 +3,9 @@
 import logging
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from itertools import islice
 from typing import Generic, TypeVar
 
 from .errors import BadSetup, OutOfMemory
@@ -32,10 +32,7 @@ class Stage(Generic[In, Out]):
         self._name, self._compute, self._max_batch = name, compute, max_batch
         self._metrics = metrics
         self._frugal_batch, self._frugal_until = max_batch, 0.0
-        self._queues: dict[bool, deque[tuple[In, Future[Out], float]]] = {
-            True: deque(),
-            False: deque(),
-        }
+        self._queues: dict[bool, dict[Future[Out], tuple[In, float]]] = {True: {}, False: {}}
         self._changed = threading.Condition()
         self._closed = False
         self._thread = threading.Thread(target=self._work, name=f"stage-{name}", daemon=True)
@@ -60,9 +57,8 @@ class Stage(Generic[In, Out]):
             if self._closed:
                 future.cancel()
             else:
-                waiting = deque(job for job in self._queues[live] if not job[1].cancelled())
-                waiting.append((item, future, time.monotonic()))
-                self._queues[live] = waiting
+                self._queues[live][future] = item, time.monotonic()
+                future.add_done_callback(self._forget)
                 self._changed.notify()
         return future
 
@@ -73,10 +69,16 @@ class Stage(Generic[In, Out]):
         with self._changed:
             self._closed = True
             for queue in self._queues.values():
-                while queue:
-                    queue.pop()[1].cancel()
+                for future in list(queue):
+                    future.cancel()
             self._changed.notify()
         self._thread.join()
+
+    def _forget(self, future: Future[Out]) -> None:
+        if future.cancelled():
+            with self._changed:
+                for queue in self._queues.values():
+                    queue.pop(future, None)
 
     def _work(self) -> None:
         while True:
@@ -88,13 +90,13 @@ class Stage(Generic[In, Out]):
                 queue = self._queues[live]
                 frugal = time.monotonic() < self._frugal_until
                 limit = self._frugal_batch if frugal else self._max_batch
-                size = min(len(queue), limit if live else 1)
-                taken = [queue.popleft() for _ in range(size)]
-            if jobs := [job for job in taken if job[1].set_running_or_notify_cancel()]:
+                first = list(islice(queue, limit if live else 1))
+                taken = [(future, *queue.pop(future)) for future in first]
+            if jobs := [job for job in taken if job[0].set_running_or_notify_cancel()]:
                 self._run(jobs)
 
-    def _run(self, jobs: list[tuple[In, Future[Out], float]]) -> None:
-        items, futures, times = zip(*jobs, strict=True)
+    def _run(self, jobs: list[tuple[Future[Out], In, float]]) -> None:
+        futures, items, times = zip(*jobs, strict=True)
         waits = self._metrics.queue.labels(self._name)
         for queued in times:
             waits.observe(time.monotonic() - queued)
