@@ -21,7 +21,7 @@ class AdapterSettings:
     size: int = 320  # Of the frames that the vision tower is given.
     rank: int = 8
     connector_rank: int = 32
-    strength: float = 1.0  # At which it is served.
+    strength: float = 0.65  # At which it is served. At 1, too many captions are alike.
     shapes: tuple[
         tuple[int, int], ...
     ] = ()  # The inputs and outputs of each layer that it updates.

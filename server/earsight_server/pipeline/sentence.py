@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 MIN_WORDS = 4
 BRIEF_WORDS = 7
+ADAPTED_BRIEF_WORDS = 10  # The adapter is brief by itself: an earlier cut only loses detail.
 MAX_WORDS = 15
 BRIEF_STOP_CHANCE = 0.05  # Past BRIEF_WORDS, end wherever the model finds a full stop this likely.
 LOOP_WORDS = 3
@@ -32,6 +33,7 @@ class Sentence:
     """Follows a caption as it is written. One that runs on, or loops, is cut back to the place
     where the model itself found a full stop most likely."""
 
+    brief_words: int = BRIEF_WORDS
     _endings: list[tuple[bool, float, str]] = field(default_factory=list)
 
     def ends_at(self, text: str, stop_chance: float, upcoming: str) -> bool:
@@ -46,7 +48,7 @@ class Sentence:
             self._endings = [(True, 1.0, text)]
             return True
         self._endings.append((whole, stop_chance, text))
-        return whole and len(words) >= BRIEF_WORDS and stop_chance >= BRIEF_STOP_CHANCE
+        return whole and len(words) >= self.brief_words and stop_chance >= BRIEF_STOP_CHANCE
 
     @property
     def text(self) -> str:

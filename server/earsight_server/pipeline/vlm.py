@@ -11,7 +11,7 @@ from earsight_protos.bundle_pb2 import CaptionModel
 
 from .decoders import Image, open_decoder
 from .device import Device
-from .sentence import Sentence
+from .sentence import ADAPTED_BRIEF_WORDS, BRIEF_WORDS, Sentence
 
 MAX_TOKENS = 32
 
@@ -42,7 +42,8 @@ class Vlm:
         """A sentence for each frame that the decoder has seen."""
         read, count = self.decoder.begin(image, model.adapter), image.frames
         tokens = read(np.tile(model.prompt, (count, 1))).argmax(1)[:, None]
-        sentences = [Sentence() for _ in range(count)]
+        brief = ADAPTED_BRIEF_WORDS if model.adapter else BRIEF_WORDS
+        sentences = [Sentence(brief) for _ in range(count)]
         writing = {row for row in range(count) if tokens[row, 0] != model.end_token}
         while writing and tokens.shape[1] <= MAX_TOKENS:
             chances = read(np.ascontiguousarray(tokens[:, -1:]))
