@@ -31,7 +31,7 @@ CAPTION_BOUND = 4.0
 # needs does not depend on the load, so the sweeps bound the rest.
 LAG_BOUND = 0.2
 SCENARIOS = ("single", "cameras", "visits", "lights", "saturated", "audio", "still", "memory")
-AUDIO = [100, 150, 200, 250]
+AUDIO = [100, 125, 150, 200]
 SWEEPS = {
     "cpu": {"cameras": [4, 8, 12, 16, 20], "lights": [4, 8, 12, 16], "audio": AUDIO},
     "cuda": {"cameras": [25, 50, 100, 200], "lights": [25, 50, 100, 200], "audio": AUDIO},

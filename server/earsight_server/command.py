@@ -20,6 +20,10 @@ from .settings import Settings
 
 log = logging.getLogger(__name__)
 
+# Each thread that waits for the GIL wakes this often, and there can be hundreds. They all let go of
+# it far sooner by themselves.
+SWITCH_SECONDS = 0.05
+
 
 def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add = parser.add_argument
@@ -40,6 +44,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         _export(settings)
     bundle = Bundle.open(settings.models)
     engine = Engine.on_best_device(bundle, settings.device, settings.threads, settings.gpu_memory)
+    sys.setswitchinterval(SWITCH_SECONDS)
     with closing(engine):
         asyncio.run(_serve(engine, settings, private))
 

@@ -25,7 +25,7 @@ class MonoTrack:
         if (current := (frame.format.name, frame.layout.name, frame.sample_rate)) != self._format:
             yield from self.flush()
             self._format = current
-            self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE)
+            self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, threads=1)
         missing = round(time * SAMPLE_RATE) - self._count
         if missing > MAX_DRIFT * SAMPLE_RATE:
             self._count += missing
@@ -42,7 +42,8 @@ class MonoTrack:
         for resampled in self._resampler.resample(frame):
             self._count += resampled.samples
             channels = resampled.to_ndarray().reshape(resampled.samples, -1)
-            yield np.nan_to_num(channels.mean(axis=1)).clip(-1, 1)
+            mono = channels.mean(axis=1) if channels.shape[1] > 1 else channels[:, 0]
+            yield mono if np.abs(mono).max() <= 1 else np.nan_to_num(mono).clip(-1, 1)
 
 
 class Windows:

@@ -38,6 +38,13 @@ def _allocating() -> Iterator[None]:
         raise
 
 
+def _stacked(rows: list[np.ndarray]) -> np.ndarray:
+    """np.stack gives up the GIL for each row, and must then queue for it behind every stream."""
+    first = np.asarray(rows[0])
+    joined = b"".join(np.asarray(row, first.dtype).tobytes() for row in rows)
+    return np.frombuffer(joined, first.dtype).reshape(len(rows), *first.shape)
+
+
 class Graph:
     def __init__(self, path: Path, device: Device = Device()) -> None:  # noqa: B008
         self.device = device
@@ -87,7 +94,7 @@ class Graph:
     def batch(self, items: list[Tensors]) -> list[Tensors]:
         """Runs items that lack the batch axis, as one batch."""
         rows = [items[row] for row in self.device.padded(len(items))]
-        outputs = self({name: np.array([row[name] for row in rows]) for name in self.shapes})
+        outputs = self({name: _stacked([row[name] for row in rows]) for name in self.shapes})
         return [{name: each[i] for name, each in outputs.items()} for i in range(len(items))]
 
 
