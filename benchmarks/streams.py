@@ -33,7 +33,7 @@ LAG_BOUND = 0.2
 SCENARIOS = ("single", "cameras", "visits", "lights", "saturated", "audio", "still", "memory")
 AUDIO = [100, 125, 150, 200]
 SWEEPS = {
-    "cpu": {"cameras": [4, 8, 12, 16, 20], "lights": [4, 8, 12, 16], "audio": AUDIO},
+    "cpu": {"cameras": [4, 8, 12, 16], "lights": [4, 8, 12, 16], "audio": AUDIO},
     "cuda": {"cameras": [25, 50, 100, 200], "lights": [25, 50, 100, 200], "audio": AUDIO},
 }
 DISTINCT = 12  # Recordings of a kind. More streams than that play them again, out of step.

@@ -73,7 +73,7 @@ def _c3d(args: argparse.Namespace) -> Network:
 
 def _adapter(args: argparse.Namespace) -> Network:
     settings, videos = AdapterSettings(), read_msrvtt(args.msrvtt, "train")
-    seen = examples(videos, Bundle.open(args.models), settings.size, args.cache)
+    seen = examples(videos, Bundle.open(args.models), settings.training_size, args.cache)
     return adapter.train(seen, settings, options.schedule(adapter.SCHEDULE, args), args.seed)
 
 
