@@ -19,7 +19,7 @@ QUESTION = ""  # The adapter is the instruction, so the prompt needs no words.
 class AdapterSettings:
     source: str = SOURCE
     training_size: int = 320  # Of the frames that the vision tower is given.
-    size: int = 416  # At which it is served: slower than 320, but far less often wrong.
+    size: int = 416  # At which it is served: slower than 320, but less often wrong.
     rank: int = 8
     connector_rank: int = 32
     strength: float = 0.65  # At which it is served. At 1, too many captions are alike.
