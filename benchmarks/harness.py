@@ -23,10 +23,11 @@ class Server(NamedTuple):
     process: psutil.Process
 
 
-def add_server_flags(parser: argparse.ArgumentParser) -> None:
+def add_server_flags(parser: argparse.ArgumentParser, plot: bool = True) -> None:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--models", type=Path, default=default_folder(), metavar="DIR")
-    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the results")
+    if plot:
+        parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the results")
 
 
 @contextmanager

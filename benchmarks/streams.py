@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 
 import recordings
 from earsight import Client
-from earsight_models.adapter.references import PERSON
+from earsight_models.adapter.references import is_peopled
 from earsight_models.proposer.composer import STYLES
 from earsight_models.proposer.footage import footage
 from harness import PeakMemory, Server, add_server_flags, machine, served
@@ -31,10 +31,10 @@ CAPTION_BOUND = 4.0
 # needs does not depend on the load, so the sweeps bound the rest.
 LAG_BOUND = 0.2
 SCENARIOS = ("single", "cameras", "visits", "lights", "saturated", "audio", "still", "memory")
-AUDIO = [100, 125, 150, 200]
+ANY_DEVICE = {"audio": [100, 125, 150, 200], "visits": [8]}
 SWEEPS = {
-    "cpu": {"cameras": [4, 8, 12, 16], "lights": [4, 8, 12, 16], "audio": AUDIO},
-    "cuda": {"cameras": [25, 50, 100, 200], "lights": [25, 50, 100, 200], "audio": AUDIO},
+    "cpu": {"cameras": [4, 8, 12, 16], "lights": [4, 8, 12, 16], **ANY_DEVICE},
+    "cuda": {"cameras": [25, 50, 100, 200], "lights": [25, 50, 100, 200], **ANY_DEVICE},
 }
 DISTINCT = 12  # Recordings of a kind. More streams than that play them again, out of step.
 
@@ -65,10 +65,10 @@ class Scenarios:
     def visits(self) -> None:
         """The real camera's times are too rough for latency, but show whether a visit is missed."""
         recording = recordings.one_by_one(self._args.camera, self._rng(0))
-        for count in self._args.counts or [8]:
+        for count in self._counts("visits"):
             each = [recording] * count
             heard = play(self._server.address, each, spread=22.7)
-            visits = caption_delays(each, heard, lambda text: PERSON.search(text.lower()))
+            visits = caption_delays(each, heard, is_peopled)
             print(f"{count} real cameras: visits {visits}; {_sounds(each, heard)}")
 
     def lights(self) -> None:
@@ -129,7 +129,7 @@ class Scenarios:
         self, name: str, title: str, run: Callable[[int], list[tuple[Delays, float]]]
     ) -> None:
         curve, largest = {}, 0
-        for count in self._args.counts or SWEEPS[self._args.device][name]:
+        for count in self._counts(name):
             results = run(count)
             curve[count] = results[0][0].percentile(95)
             if any(delays.percentile(95) > bound for delays, bound in results):
@@ -137,6 +137,9 @@ class Scenarios:
             largest = count
         self.curves[title] = results[0][1], curve
         print(f"{title}: the most that held the bounds is {largest}")
+
+    def _counts(self, name: str) -> list[int]:
+        return self._args.counts or SWEEPS[self._args.device][name]
 
     @contextmanager
     def _captioning(self) -> Iterator[None]:

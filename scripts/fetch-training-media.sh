@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
-# Fills FOLDER/{speech,music,other} for `earsight train sed` from Debian 12's packages, and
-# FOLDER/cutouts for `earsight train proposer`. Nothing is installed.
+# From Debian 12's packages, fills FOLDER/{speech,music,other} for `earsight train sed`,
+# FOLDER/cutouts for `earsight train proposer`, and FOLDER/unheard, which nothing learns from, for
+# benchmarks/sounds.py. Nothing is installed.
 set -euo pipefail
 export LC_ALL=C
-mkdir -p "${1:?usage: fetch-training-media.sh FOLDER}"/{speech,music,other,cutouts,packages}
+mkdir -p "${1:?usage: fetch-training-media.sh FOLDER}"/{speech,music,other,cutouts,unheard/{speech,music},packages}
 cd "$1/packages"
-apt-get download asterisk-core-sounds-{en,fr,it,ru}-wav asterisk-moh-opsound-wav \
-  drascula-music fretsonfire-songs-muldjord frozen-bubble-data lincity-ng-data \
-  singularity-music sound-theme-freedesktop tuxpaint-stamps-default
+apt-get download asterisk-core-sounds-{en,es,fr,it,ru}-wav asterisk-moh-opsound-wav \
+  drascula-music fretsonfire-songs-muldjord frozen-bubble-data hyperrogue-music lincity-ng-data \
+  singularity-music sound-theme-freedesktop tuxpaint-stamps-default xmoto-data
 for package in *.deb; do dpkg -x "$package" .; done
 cd usr/share
 
@@ -19,7 +20,10 @@ take() {
 }
 
 find tuxpaint -name '*_desc*.ogg' -size +8k | take speech 8
-find asterisk/sounds -name '*.wav' -size +40k | grep -vE 'silence|beep|tone|monkeys' | take speech 5
+prompts=$(find asterisk/sounds -name '*.wav' -size +40k | grep -vE 'silence|beep|tone|monkeys')
+grep -v sounds/es <<<"$prompts" | take speech 5
+grep sounds/es <<<"$prompts" | take unheard/speech 1
+find hyperrogue games/xmoto -type f -name '*.ogg' -size +1000k | take unheard/music 1
 find asterisk/moh scummvm/drascula/audio games/{fretsonfire,singularity,lincity-ng/music} \
   games/frozen-bubble/snd -type f \( -name '*.ogg' -o -name '*.wav' \) -size +400k | take music 1
 # Unrelated sounds: leave out all that holds a voice, a tune or one of the network's own classes.

@@ -15,9 +15,9 @@ from onnx import TensorProto
 
 import media
 from earsight import AsyncClient, EarsightError
+from earsight_export.builder import Builder
 from earsight_export.parity import relative_error
 from earsight_export.photos import CHECK, photos
-from earsight_export.vlm.builder import Builder
 from earsight_export.vlm.export import HALF_TOLERANCE, divergence
 from earsight_models.adapter.network import Adapter
 from earsight_models.stock_vlm import StockVlm

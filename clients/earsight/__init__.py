@@ -2,8 +2,8 @@
 
 from .client import AsyncClient, Client
 from .errors import EarsightError
-from .events import Caption, Event, Ready, Scene, Sound, Status
-from .media import AudioFormat, Packet
+from .events import Caption, Event, Ready, Scene, Scores, Sound, Status
+from .media import AudioFormat, Packet, SoundOptions
 
 __all__ = [
     "AsyncClient",
@@ -15,6 +15,8 @@ __all__ = [
     "Packet",
     "Ready",
     "Scene",
+    "Scores",
     "Sound",
+    "SoundOptions",
     "Status",
 ]

@@ -14,6 +14,7 @@ SUMMARIES = {
     "serve": "run the gRPC server",
     "export": "build the model bundle",
     "import": "make a checkpoint from weights trained elsewhere",
+    "teach": "teach it your own sounds",
     "train": "train a model",
     "eval": "score a model",
 }

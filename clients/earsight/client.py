@@ -21,7 +21,7 @@ from earsight_protos.limits import CHANNEL_OPTIONS, DEFAULT_PORT
 
 from .errors import EarsightError
 from .events import Event, from_response
-from .media import AudioFormat, Packet, VideoCodec, config_request, media_requests
+from .media import AudioFormat, Packet, SoundOptions, VideoCodec, config_request, media_requests
 from .sources import open_source
 
 DEFAULT_ADDRESS = f"127.0.0.1:{DEFAULT_PORT}"
@@ -37,11 +37,18 @@ class Client:
         self._channel = grpc.insecure_channel(address, OPTIONS)
 
     def watch(
-        self, source: str | os.PathLike[str], *, realtime: bool = False, captioner: str = ""
+        self,
+        source: str | os.PathLike[str],
+        *,
+        realtime: bool = False,
+        captioner: str = "",
+        sounds: SoundOptions | None = None,
     ) -> Generator[Event, None, None]:
         """The events of a file, a URL, a capture device, or "-" for standard input."""
         opened = open_source(source, realtime)
-        return self.stream(opened.chunks, live=opened.live, name=opened.name, captioner=captioner)
+        return self.stream(
+            opened.chunks, live=opened.live, name=opened.name, captioner=captioner, sounds=sounds
+        )
 
     def stream(
         self,
@@ -52,12 +59,13 @@ class Client:
         captioner: str = "",
         video: VideoCodec | None = None,
         audio: AudioFormat | None = None,
+        sounds: SoundOptions | None = None,
     ) -> Generator[Event, None, None]:
         """The events of container bytes, or of packets in the formats `video` and `audio`.
 
         If `media` raises, the events of what it gave are yielded first, and then its error.
         """
-        config = config_request(name, live, captioner, video, audio)
+        config = config_request(name, live, captioner, video, audio, sounds)
         faults: list[Exception] = []
 
         def requests() -> Iterator[pb.WatchRequest]:
@@ -96,10 +104,17 @@ class AsyncClient:
         self._channel = grpc.aio.insecure_channel(address, OPTIONS)
 
     async def watch(
-        self, source: str | os.PathLike[str], *, realtime: bool = False, captioner: str = ""
+        self,
+        source: str | os.PathLike[str],
+        *,
+        realtime: bool = False,
+        captioner: str = "",
+        sounds: SoundOptions | None = None,
     ) -> AsyncGenerator[Event, None]:
         opened = await asyncio.to_thread(open_source, source, realtime)
-        events = self.stream(opened.chunks, live=opened.live, name=opened.name, captioner=captioner)
+        events = self.stream(
+            opened.chunks, live=opened.live, name=opened.name, captioner=captioner, sounds=sounds
+        )
         async with aclosing(events):
             async for event in events:
                 yield event
@@ -113,9 +128,10 @@ class AsyncClient:
         captioner: str = "",
         video: VideoCodec | None = None,
         audio: AudioFormat | None = None,
+        sounds: SoundOptions | None = None,
     ) -> AsyncGenerator[Event, None]:
         """A plain iterable may block: it is read on a thread."""
-        config = config_request(name, live, captioner, video, audio)
+        config = config_request(name, live, captioner, video, audio, sounds)
         faults: list[Exception] = []
 
         async def requests() -> AsyncIterator[pb.WatchRequest]:

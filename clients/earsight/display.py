@@ -1,6 +1,6 @@
 """Events as lines for a person to read."""
 
-from .events import Caption, Event, Ready, Status
+from .events import Caption, Event, Ready, Scene, Scores, Status
 
 
 def _clock(seconds: float) -> str:
@@ -15,10 +15,15 @@ def readable(event: Event, live: bool, said: dict[int, str]) -> str | None:
         return None
     if isinstance(event, Status):
         return _line(_clock(event.start), "status", event.text)
+    if isinstance(event, Scores):
+        scores = "; ".join(f"{label} {score:.2f}" for label, score in event.scores.items())
+        return _line(_clock(event.start), "scores", scores or "silence")
     if isinstance(event, Caption):
         kind, text, retracted = "seen", event.text, event.retracted
+    elif isinstance(event, Scene):
+        kind, text, retracted = "scene", event.label, False
     else:
-        danger = getattr(event, "priority", None) == "danger"
+        danger = event.priority == "danger"
         kind, text, retracted = "DANGER" if danger else "heard", event.label, False
     span = f"{_clock(event.start)}-{_clock(event.end)}"
     if not live:

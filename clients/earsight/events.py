@@ -62,15 +62,24 @@ class Scene(_Span):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Scores(_Event):
+    """Raw scores of sounds, highest first. Sent only if `SoundOptions.top_scores` is set."""
+
+    start: float
+    end: float
+    scores: dict[str, float]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Status(_Event):
     start: float
     code: str
     text: str
 
 
-Event = Ready | Caption | Sound | Scene | Status
+Event = Ready | Caption | Sound | Scene | Scores | Status
 _KINDS: dict[str, type[Event]] = {
-    kind.__name__.lower(): kind for kind in (Ready, Caption, Sound, Scene, Status)
+    kind.__name__.lower(): kind for kind in (Ready, Caption, Sound, Scene, Scores, Status)
 }
 
 
@@ -84,6 +93,8 @@ def from_response(response: pb.WatchResponse) -> Event | None:
     values: dict[str, Any] = {name: getattr(message, name) for name in names}
     if kind is Ready:
         values |= {"models": dict(sorted(message.models.items())), "sounds": list(message.sounds)}
+    if kind is Scores:
+        values["scores"] = dict(sorted(message.scores.items(), key=lambda s: (-s[1], s[0])))
     if kind is Sound:
         values["priority"] = "danger" if message.priority == pb.PRIORITY_DANGER else "normal"
     time = response.time.ToDatetime(UTC) if response.HasField("time") else None

@@ -1,7 +1,7 @@
 """Puts a program's own media into the contract's messages."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 from earsight_protos import earsight_pb2 as pb
@@ -27,8 +27,20 @@ class Packet:
     data: bytes
 
 
+@dataclass(frozen=True)
+class SoundOptions:
+    labels: Sequence[str] = ()  # Only these are told. Empty means all.
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    top_scores: int = 0  # How many raw scores to get for every 0.25 s.
+
+
 def config_request(
-    name: str, live: bool, captioner: str, video: VideoCodec | None, audio: AudioFormat | None
+    name: str,
+    live: bool,
+    captioner: str,
+    video: VideoCodec | None,
+    audio: AudioFormat | None,
+    sounds: SoundOptions | None,
 ) -> pb.WatchRequest:
     mode = pb.MODE_LIVE if live else pb.MODE_FILE
     config = pb.StreamConfig(name=name, mode=mode, captioner=captioner)
@@ -38,6 +50,10 @@ def config_request(
     if audio:
         config.audio.codec = AUDIO_CODECS.get(audio.codec, pb.AUDIO_CODEC_UNSPECIFIED)
         config.audio.sample_rate, config.audio.channels = audio.sample_rate, audio.channels
+    if sounds:
+        config.sounds.labels.extend(sounds.labels)
+        config.sounds.thresholds.update(sounds.thresholds)
+        config.sounds.top_scores = sounds.top_scores
     return pb.WatchRequest(config=config)
 
 

@@ -1,5 +1,7 @@
 """Builds every part of a bundle."""
 
+import logging
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,10 +12,13 @@ from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
 from earsight_models.proposer.network import Proposer
 from earsight_protos.bundle_pb2 import FeatureModel, Manifest
-from earsight_server.pipeline.bundle import require_matching_features
+from earsight_server.pipeline.bundle import Bundle, require_matching_features
 
-from . import appearance, trained
+from . import appearance, sound, trained
 from .vlm.export import export_vlm
+from .yamnet.export import export_yamnet
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -22,11 +27,47 @@ class Recipe:
     c3d: Path
     proposer: Path
     sed: Path
+    asc: Path
     adapter: Path | None
+    yamnet: bytes | None = None
+    keep_yamnet: bool = True  # If the old bundle has it.
     features_only: bool = False
 
 
-def build(recipe: Recipe, folder: Path) -> Manifest:
+def add_yamnet(content: bytes, folder: Path, manifest: Manifest) -> None:
+    """Its place labels then tell the scene, unless the user has a model for that."""
+    manifest.sound.CopyFrom(export_yamnet(folder, content))
+    if not manifest.scene.custom:
+        manifest.ClearField("scene")
+
+
+def _is_kept(old: Bundle, name: str, what: str, remedy: str) -> bool:
+    if not old.has_whole(name):
+        log.warning("The old bundle's %s is damaged, and is left out: run `%s`.", what, remedy)
+    return old.has_whole(name)
+
+
+def _add_sounds(recipe: Recipe, folder: Path, manifest: Manifest, old: Bundle | None) -> None:
+    """YAMNet and taught sounds carry over from the old bundle."""
+    content = recipe.yamnet
+    if old:
+        source = old.manifest.sound.source
+        wanted = source and recipe.keep_yamnet and not content
+        if wanted and _is_kept(old, source, "YAMNet", "earsight export yamnet"):
+            content = (old.folder / source).read_bytes()
+        for model in old.manifest.taught:
+            names = ", ".join(label.name for label in model.labels)
+            if _is_kept(old, model.graph, f"model of {names}", "earsight teach"):
+                shutil.copyfile(old.folder / model.graph, folder / model.graph)
+                manifest.taught.append(model)
+    manifest.scene.CopyFrom(sound.export_asc(folder, recipe.asc))
+    if content:
+        add_yamnet(content, folder, manifest)
+    else:
+        manifest.sound.CopyFrom(sound.export_sed(folder, recipe.sed))
+
+
+def build(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
     if not recipe.features_only:
         # Before any slow work.
         require_matching_features(
@@ -40,7 +81,7 @@ def build(recipe: Recipe, folder: Path) -> Manifest:
     manifest = Manifest(target=recipe.target)
     columns = ("Exporting {task.description}", BarColumn(), TimeElapsedColumn())
     with Progress(*columns, console=Console(stderr=True)) as progress:
-        task = progress.add_task("", total=2 if recipe.features_only else 5)
+        task = progress.add_task("", total=3 if recipe.features_only else 5)
 
         @contextmanager
         def part(name: str) -> Iterator[None]:
@@ -52,9 +93,9 @@ def build(recipe: Recipe, folder: Path) -> Manifest:
             manifest.motion.CopyFrom(trained.export_motion(folder, recipe.c3d))
         with part("Inception-V4"):
             manifest.appearance.CopyFrom(appearance.export_appearance(folder, quantise))
+        with part("the sound models"):
+            _add_sounds(recipe, folder, manifest, old)
         if not recipe.features_only:
-            with part("the sound model"):
-                manifest.sound.CopyFrom(trained.export_sound(folder, recipe.sed))
             with part("the proposer"):
                 proposer = trained.export_proposer(folder, recipe.proposer, manifest)
                 manifest.proposer.CopyFrom(proposer)

@@ -8,29 +8,63 @@ from pathlib import Path
 from earsight_models.adapter.network import Adapter
 from earsight_models.motion.network import C3d
 from earsight_models.proposer.network import Proposer
+from earsight_models.scene.network import Asc
 from earsight_models.sound.network import Sed
-from earsight_server.pipeline.bundle import default_folder
+from earsight_server.pipeline.bundle import Bundle, default_folder
+from earsight_server.pipeline.errors import BadSetup
 from earsight_server.pipeline.graph import has_cuda_provider
 
-from .build import Recipe, build
-from .publish import publish
+from .build import Recipe, add_yamnet, build
+from .publish import amend, publish
+from .yamnet import export as yamnet
+
+NETWORKS = (C3d, Proposer, Sed, Asc, Adapter)
 
 
 def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add = parser.add_argument
+    add("part", nargs="?", choices=["yamnet"], help="hear with YAMNet's 521 labels from now on")
+    add("--from", type=Path, dest="file", metavar="FILE", help="YAMNet's file, not to download it")
     add("--models", type=Path, default=default_folder(), metavar="DIR", help="where to write it")
     add("--device", choices=["auto", "cpu", "cuda"], default="auto", help="what to tune it for")
-    for network in (C3d, Proposer, Sed, Adapter):
+    for network in NETWORKS:
         about = "a checkpoint to use instead of the shipped one"
-        add(f"--{network.kind}", type=Path, default=network.shipped(), metavar="FILE", help=about)
+        add(f"--{network.kind}", type=Path, metavar="FILE", help=about)
     add("--without-adapter", action="store_true", help="caption with the stock model alone")
+    add("--without-yamnet", action="store_true", help="go back to the shipped sound network")
     add("--features-only", action="store_true", help="only what `train proposer` needs")
     add("--if-missing", action="store_true", help="do nothing if there is a bundle already")
     args = parser.parse_args(argv)
-    cuda = args.device == "cuda" or (args.device == "auto" and has_cuda_provider())
-    adapter = None if args.without_adapter else args.adapter
-    recipe = Recipe(
-        "cuda" if cuda else "cpu", args.c3d, args.proposer, args.sed, adapter, args.features_only
-    )
-    publish(args.models, partial(build, recipe), replace=not args.if_missing)
+    if args.file and not args.part:
+        parser.error("--from goes with `earsight export yamnet`")
+    if args.part and (args.sed or args.without_yamnet):
+        parser.error("yamnet cannot go with --sed or --without-yamnet")
+
+    content = yamnet.checked(args.file or yamnet.fetch()) if args.part else None
+    given = {name for name, value in vars(args).items() if value != parser.get_default(name)}
+    if content and given <= {"part", "file", "models"} and _is_servable(args.models):
+        amend(args.models, partial(add_yamnet, content))
+    else:
+        publish(args.models, partial(build, _recipe(args, content)), replace=not args.if_missing)
     print(f"The bundle is in {args.models}", file=sys.stderr)
+
+
+def _is_servable(folder: Path) -> bool:
+    try:
+        return bool(Bundle.open(folder).manifest.captioners)
+    except BadSetup:
+        return False
+
+
+def _recipe(args: argparse.Namespace, content: bytes | None) -> Recipe:
+    cuda = args.device == "cuda" or (args.device == "auto" and has_cuda_provider())
+    checkpoints = {each.kind: getattr(args, each.kind) or each.shipped() for each in NETWORKS}
+    if args.without_adapter:
+        checkpoints["adapter"] = None
+    return Recipe(
+        target="cuda" if cuda else "cpu",
+        yamnet=content,
+        keep_yamnet=not (args.sed or args.without_yamnet),
+        features_only=args.features_only,
+        **checkpoints,
+    )

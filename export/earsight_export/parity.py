@@ -1,6 +1,7 @@
-"""Refuses graphs whose outputs stray from torch's."""
+"""Refuses graphs whose outputs stray from their originals'."""
 
 import logging
+from pathlib import Path
 
 import numpy as np
 
@@ -8,16 +9,19 @@ from earsight_server.pipeline.errors import BadSetup
 
 log = logging.getLogger(__name__)
 FLOAT_TOLERANCE = 1e-3
+SAMPLE = Path(__file__).with_name("sample.mp4")  # Made by scripts/make_sample.py.
 
 
 def relative_error(actual: np.ndarray, expected: np.ndarray) -> float:
     return float(np.linalg.norm(actual - expected) / np.linalg.norm(expected))
 
 
-def require_close(name: str, error: float, tolerance: float = FLOAT_TOLERANCE) -> None:
+def require_close(
+    name: str, error: float, tolerance: float = FLOAT_TOLERANCE, original: str = "torch"
+) -> None:
     if not error <= tolerance:
         raise BadSetup(
-            f"the exported {name} strays from torch's output by {error:.3g}, over the limit of "
-            f"{tolerance:g}; the bundle was not changed"
+            f"the exported {name} strays from {original}'s output by {error:.3g}, over the "
+            f"limit of {tolerance:g}; the bundle was not changed"
         )
-    log.info("%s: differs from torch by %.2g (limit %g)", name, error, tolerance)
+    log.info("%s: differs from %s by %.2g (limit %g)", name, original, error, tolerance)

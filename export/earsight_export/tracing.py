@@ -11,8 +11,8 @@ from torch import nn
 from earsight_server.pipeline.device import Device, usable_cores
 from earsight_server.pipeline.graph import Graph, Tensors
 
-from .parity import relative_error
-from .vlm.builder import OPSET
+from .builder import OPSET
+from .parity import FLOAT_TOLERANCE, relative_error, require_close
 
 
 def trace(module: nn.Module, inputs: Tensors, outputs: Sequence[str], path: Path) -> None:
@@ -30,6 +30,17 @@ def trace(module: nn.Module, inputs: Tensors, outputs: Sequence[str], path: Path
             external_data=False,
             verbose=False,
         )
+
+
+def trace_checked(
+    module: nn.Module,
+    inputs: Tensors,
+    outputs: Sequence[str],
+    path: Path,
+    tolerance: float = FLOAT_TOLERANCE,
+) -> None:
+    trace(module, inputs, outputs, path)
+    require_close(path.stem, stray(module, inputs, path), tolerance)
 
 
 @torch.no_grad()

@@ -1,32 +1,20 @@
-"""Exports the networks that Earsight trains: C3D, the proposer and the SED network."""
+"""Exports the video networks that Earsight trains: C3D and the proposer."""
 
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from earsight_models.checkpoint import fingerprint
 from earsight_models.datasets import pictures
 from earsight_models.motion.network import C3d
 from earsight_models.proposer.network import OUTPUTS, Proposer
-from earsight_models.sound.network import Sed, StreamingSed
-from earsight_models.sound.recordings import DANGER, SECONDS_TO_TELL, THRESHOLDS
-from earsight_protos.bundle_pb2 import FeatureModel, Manifest, ProposerModel, SoundLabel, SoundModel
-from earsight_server.pipeline.audio import SAMPLE_RATE, Windows, read_audio
-from earsight_server.pipeline.graph import Graph, Tensors
+from earsight_protos.bundle_pb2 import FeatureModel, Manifest, ProposerModel
+from earsight_server.pipeline.graph import Graph
 from earsight_server.pipeline.proposals import HISTORY
-from earsight_server.pipeline.sounds import HOP_SECONDS
 from earsight_server.pipeline.steps import Step, StepSampler
 
-from .parity import require_close
-from .tracing import stray, trace
-
-SAMPLE = Path(__file__).with_name("sample.mp4")  # Made by scripts/make_sample.py.
-
-
-def _export(module: torch.nn.Module, inputs: Tensors, outputs: tuple[str, ...], path: Path) -> None:
-    trace(module, inputs, outputs, path)
-    require_close(path.stem, stray(module, inputs, path))
+from .parity import SAMPLE
+from .tracing import trace_checked
 
 
 def _sample_steps(motion: FeatureModel) -> list[Step]:
@@ -47,7 +35,7 @@ def export_motion(folder: Path, checkpoint: Path) -> FeatureModel:
         frames_per_step=network.settings.frames_per_step,
     )
     clips = np.stack([step.clip for step in _sample_steps(model)[4::8]])
-    _export(network, {"pixels": clips}, ("features",), folder / model.graph)
+    trace_checked(network, {"pixels": clips}, ("features",), folder / model.graph)
     return model
 
 
@@ -69,35 +57,6 @@ def export_proposer(folder: Path, checkpoint: Path, manifest: Manifest) -> Propo
         "motion": np.stack([motion[1:], motion[:-1]]),
         "state": state.astype(np.float32),
     }
-    _export(network.ahead, inputs, OUTPUTS, folder / model.forward_graph)
-    _export(network.back, inputs, OUTPUTS, folder / model.backward_graph)
-    return model
-
-
-def export_sound(folder: Path, checkpoint: Path) -> SoundModel:
-    network = Sed.load(checkpoint)
-    labels = [
-        SoundLabel(
-            name=name,
-            threshold=THRESHOLDS[name],
-            danger=name in DANGER,
-            min_seconds=SECONDS_TO_TELL[name],
-        )
-        for name in network.settings.labels
-    ]
-    window = network.settings.samples
-    model = SoundModel(
-        name=f"sed-{fingerprint(checkpoint)}", graph="sound.onnx", window=window, labels=labels
-    )
-    patches = np.stack([patch for _, patch in Windows(window, SAMPLE_RATE).add(read_audio(SAMPLE))])
-    settings, hop = network.settings, round(HOP_SECONDS * SAMPLE_RATE)
-    if hop % settings.hop:  # One patch's frames are not the next one's.
-        _export(network, {"samples": patches}, ("scores",), folder / model.graph)
-        return model
-    model.window = hop + settings.window - settings.hop
-    model.memory = window - model.window
-    state = network.mel(torch.tensor(patches)).numpy()
-    inputs = {"samples": patches[:, -model.window :], "state": state}
-    streaming = StreamingSed(network, DANGER)
-    _export(streaming, inputs, ("scores", "next_state"), folder / model.graph)
+    trace_checked(network.ahead, inputs, OUTPUTS, folder / model.forward_graph)
+    trace_checked(network.back, inputs, OUTPUTS, folder / model.backward_graph)
     return model

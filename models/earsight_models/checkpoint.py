@@ -1,7 +1,9 @@
 """Checkpoints: fp16 safetensors with their settings in the header. Loading one runs no code."""
 
 import hashlib
+import io
 import json
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
@@ -62,14 +64,22 @@ class Network(nn.Module, Generic[Settings]):
 
 
 def write_tensors(path: Path, tensors: dict[str, Tensor], header: dict[str, str]) -> None:
-    """The file appears whole, or not at all."""
+    write_whole(path, safetensors.torch.save(tensors, header))
+
+
+def write_whole(path: Path, content: bytes, durable: bool = False) -> None:
+    """The file appears whole, or not at all. If `durable`, that holds through a power cut too."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(path.name + ".partial")
-    partial.write_bytes(safetensors.torch.save(tensors, header))
+    with partial.open("wb") as file:
+        file.write(content)
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
     partial.replace(path)
 
 
-def fingerprint(path: Path) -> str:
-    """Names a checkpoint by its content."""
-    with path.open("rb") as file:
+def fingerprint(content: Path | bytes) -> str:
+    """A short name that changes whenever the content does."""
+    with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:12]

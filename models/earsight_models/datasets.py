@@ -47,16 +47,19 @@ def read_msvd(folder: Path) -> list[CaptionedVideo]:
         for name, caption in rows(path):
             captions[name].append(caption)
     names = {clip: name.strip() for clip, name in rows(folder / "youtube_mapping.txt")}
-    clips = sorted(folder.glob("clips/[!.]*"))
-    videos = [CaptionedVideo(path, captions[names.get(path.stem, "")]) for path in clips]
+    videos = [CaptionedVideo(path, captions[names.get(path.stem, "")]) for path in _clips(folder)]
     if missing := [video.path.name for video in videos if not video.captions]:
         raise BadInput(f"{folder} has no captions for {len(missing)} clips, such as {missing[0]}")
     return videos
 
 
+def _clips(folder: Path) -> list[Path]:
+    return sorted(folder.glob("clips/[!.]*"))
+
+
 def msvd_clips(folder: Path) -> tuple[list[Path], list[Path]]:
     """The clips to train on, which are the first by name, and the clips to score on."""
-    clips = sorted(folder.glob("clips/[!.]*"))
+    clips = _clips(folder)
     if len(clips) <= TRAINING_CLIPS:
         raise BadInput(
             f"{folder / 'clips'} has {len(clips)} videos; over {TRAINING_CLIPS} are needed"

@@ -2,11 +2,13 @@
 
 import argparse
 import json
+import logging
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from earsight_server.pipeline.bundle import Bundle, require_matching_features
+from earsight_server.pipeline.bundle import Bundle, default_folder, require_matching_features
+from earsight_server.pipeline.errors import BadInput
 from earsight_server.pipeline.vlm import Request
 
 from . import options
@@ -15,8 +17,13 @@ from .caption_scores import caption_scores
 from .datasets import middle_picture, read_msrvtt
 from .proposer import scoring
 from .proposer.network import Proposer
+from .scene import train as scene
 from .sound import train as sound
-from .sound.recordings import read_esc10, read_folders
+from .sound.recordings import read_esc10, read_folders, read_urbansound8k
+from .teaching import curves
+from .teaching.methods import METHODS
+
+log = logging.getLogger(__name__)
 
 
 def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
@@ -25,6 +32,20 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     sed = models.add_parser("sed", help="accuracy on ESC-10; trains one network for each fold")
     options.add_sound_flags(sed)
     sed.set_defaults(run=_sed)
+
+    asc = models.add_parser("asc", help="accuracy by scene; trains one network for each fold")
+    options.add_scene_flags(asc)
+    asc.set_defaults(run=_asc)
+
+    teaching = models.add_parser("teaching", help="accuracy against labels, for each method")
+    add = teaching.add_argument
+    add("--esc10", type=Path, metavar="DIR")
+    add("--urbansound8k", type=Path, metavar="DIR")
+    add("--models", type=Path, default=default_folder(), metavar="DIR", help="gives embeddings")
+    add("--methods", nargs="+", choices=METHODS, default=list(METHODS))
+    add("--seeds", type=options.positive, default=5, metavar="N")
+    add("--plot", type=Path, default=Path("teaching.png"), metavar="FILE", help="for the curves")
+    teaching.set_defaults(run=_teaching)
 
     proposer = models.add_parser("proposer", help="event F1 on streams from unseen footage")
     options.add_stream_flags(proposer)
@@ -46,6 +67,32 @@ def _sed(args: argparse.Namespace) -> dict[str, Any]:
     esc10, others = read_esc10(args.esc10), read_folders(args.sounds)
     folds = sound.cross_validate(esc10, others, settings, options.schedule(plan, args), args.seed)
     return {"accuracy": mean(folds.values()), "folds": folds}
+
+
+def _asc(args: argparse.Namespace) -> dict[str, Any]:
+    scenes = scene.cross_validate(*options.scene_run(args))
+    return {"accuracy": mean(scenes.values()), "scenes": scenes}
+
+
+def _teaching(args: argparse.Namespace) -> dict[str, Any]:
+    bundle = Bundle.open(args.models)
+    # With the number of atoms that LDAL was published with.
+    sets = [
+        ("ESC-10", args.esc10, read_esc10, 10),
+        ("UrbanSound8K", args.urbansound8k, read_urbansound8k, 40),
+    ]
+    if not (args.esc10 or args.urbansound8k):
+        raise BadInput("give --esc10, --urbansound8k or both")
+    if args.esc10 and not bundle.manifest.sound.source:
+        log.warning("The bundle's network learnt from ESC-10, which flatters its embeddings there.")
+    args.plot.parent.mkdir(parents=True, exist_ok=True)
+    found = {
+        name: curves.curves(read(folder), args.methods, bundle, atoms, args.seeds)
+        for name, folder, read, atoms in sets
+        if folder
+    }
+    curves.plot(found, args.plot)
+    return {name: curves.summary(each) for name, each in found.items()}
 
 
 def _captioner(args: argparse.Namespace) -> dict[str, Any]:

@@ -5,10 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from earsight_server.pipeline.bundle import Bundle, cache_folder, default_folder
+from earsight_server.pipeline.errors import BadInput
 
 from .proposer.footage import footage
 from .proposer.streams import ComposedStream, composed_streams
+from .scene import train as scene
+from .scene.recordings import open_ambiences, read_scenes
 from .sound import train as sound
+from .sound.network import SedSettings
 from .training import Schedule
 
 STREAMS = {"train": 200, "validate": 35, "test": 45}
@@ -25,6 +29,28 @@ def add_sound_flags(parser: argparse.ArgumentParser) -> None:
     add("--sounds", type=Path, required=True, metavar="DIR", help="holds speech/, music/, other/")
     add("--preset", choices=sound.PRESETS, default="default")
     add_run_flags(parser)
+
+
+def add_scene_flags(parser: argparse.ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group(required=True)
+    about = "TUT Acoustic Scenes 2016, or a folder of recordings for each scene"
+    source.add_argument("--scenes", type=Path, metavar="DIR", help=about)
+    source.add_argument("--esc10", type=Path, metavar="DIR", help="for the shipped ambiences")
+    parser.add_argument("--sounds", type=Path, metavar="DIR", help="goes with --esc10")
+    parser.add_argument("--preset", choices=scene.PRESETS, default="default")
+    add_run_flags(parser)
+
+
+def scene_run(args: argparse.Namespace) -> tuple[list[scene.Spectrum], SedSettings, Schedule, int]:
+    if bool(args.esc10) != bool(args.sounds):
+        raise BadInput("--esc10 and --sounds go together")
+    settings, plan = scene.PRESETS[args.preset]
+    recordings = (
+        read_scenes(args.scenes)
+        if args.scenes
+        else open_ambiences(args.esc10, args.sounds, args.seed)
+    )
+    return scene.spectra(recordings, settings), settings, schedule(plan, args), args.seed
 
 
 def add_video_flags(parser: argparse.ArgumentParser) -> None:

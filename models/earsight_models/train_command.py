@@ -17,6 +17,7 @@ from .motion import train as motion
 from .motion.network import PAPER, C3dSettings
 from .proposer import scoring
 from .proposer import train as proposer
+from .scene import train as scene
 from .sound import train as sound
 from .sound.recordings import read_esc10, read_folders
 
@@ -28,6 +29,9 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 
     sed = models.add_parser("sed", help="the sound event detector")
     options.add_sound_flags(sed)
+
+    asc = models.add_parser("asc", help="the acoustic scene classifier")
+    options.add_scene_flags(asc)
 
     c3d = models.add_parser("c3d", help="motion features, without labels")
     options.add_video_flags(c3d)
@@ -45,7 +49,8 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     options.add_feature_flags(lora, "images")
     options.add_run_flags(lora)
 
-    for each, run in ((sed, _sed), (c3d, _c3d), (birrnn, _proposer), (lora, _adapter)):
+    runs = {sed: _sed, asc: _asc, c3d: _c3d, birrnn: _proposer, lora: _adapter}
+    for each, run in runs.items():
         each.add_argument("--out", type=Path, required=True, metavar="FILE", help="the checkpoint")
         each.set_defaults(run=run)
     args = parser.parse_args(argv)
@@ -61,6 +66,10 @@ def _sed(args: argparse.Namespace) -> Network:
     return sound.train(recordings, settings, options.schedule(plan, args), args.seed)
 
 
+def _asc(args: argparse.Namespace) -> Network:
+    return scene.train(*options.scene_run(args))
+
+
 def _c3d(args: argparse.Namespace) -> Network:
     settings = C3D_PRESETS[args.preset]
     settings = replace(settings, width=args.width or settings.width)
@@ -73,7 +82,7 @@ def _c3d(args: argparse.Namespace) -> Network:
 
 def _adapter(args: argparse.Namespace) -> Network:
     settings, videos = AdapterSettings(), read_msrvtt(args.msrvtt, "train")
-    seen = examples(videos, Bundle.open(args.models), settings.training_size, args.cache)
+    seen = examples(videos, Bundle.open(args.models), settings.size, args.cache)
     return adapter.train(seen, settings, options.schedule(adapter.SCHEDULE, args), args.seed)
 
 

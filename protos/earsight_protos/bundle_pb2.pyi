@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -17,6 +18,34 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _LabelRole:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _LabelRoleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_LabelRole.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    LABEL_ROLE_UNSPECIFIED: _LabelRole.ValueType  # 0
+    """As a sound. It and all the labels under it are one source, and raise one event at a time."""
+    LABEL_ROLE_BROAD: _LabelRole.ValueType  # 1
+    """As a sound, but only when none of the unlike sources under it is heard."""
+    LABEL_ROLE_PLACE: _LabelRole.ValueType  # 2
+    """As a scene."""
+    LABEL_ROLE_UNTOLD: _LabelRole.ValueType  # 3
+    """Only among the raw scores."""
+
+class LabelRole(_LabelRole, metaclass=_LabelRoleEnumTypeWrapper):
+    """How a label is told."""
+
+LABEL_ROLE_UNSPECIFIED: LabelRole.ValueType  # 0
+"""As a sound. It and all the labels under it are one source, and raise one event at a time."""
+LABEL_ROLE_BROAD: LabelRole.ValueType  # 1
+"""As a sound, but only when none of the unlike sources under it is heard."""
+LABEL_ROLE_PLACE: LabelRole.ValueType  # 2
+"""As a scene."""
+LABEL_ROLE_UNTOLD: LabelRole.ValueType  # 3
+"""Only among the raw scores."""
+Global___LabelRole: _TypeAlias = LabelRole  # noqa: Y015
 
 @_typing.final
 class Manifest(_message.Message):
@@ -53,6 +82,8 @@ class Manifest(_message.Message):
     CAPTIONERS_FIELD_NUMBER: _builtins.int
     SOUND_FIELD_NUMBER: _builtins.int
     FOLDER_FIELD_NUMBER: _builtins.int
+    SCENE_FIELD_NUMBER: _builtins.int
+    TAUGHT_FIELD_NUMBER: _builtins.int
     format: _builtins.int
     """The version of the bundle format."""
     target: _builtins.str
@@ -83,6 +114,14 @@ class Manifest(_message.Message):
     def sound(self) -> Global___SoundModel:
         """Tags sounds."""
 
+    @_builtins.property
+    def scene(self) -> Global___SoundModel:
+        """Tells scenes. Without one, they come from the sound model's place labels, if it has any."""
+
+    @_builtins.property
+    def taught(self) -> _containers.RepeatedCompositeFieldContainer[Global___SoundModel]:
+        """Tag a user's own sounds. Each graph holds its own features, so it outlasts other models."""
+
     def __init__(
         self,
         *,
@@ -95,10 +134,12 @@ class Manifest(_message.Message):
         captioners: _abc.Iterable[Global___CaptionModel] | None = ...,
         sound: Global___SoundModel | None = ...,
         folder: _builtins.str = ...,
+        scene: Global___SoundModel | None = ...,
+        taught: _abc.Iterable[Global___SoundModel] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["appearance", b"appearance", "motion", b"motion", "proposer", b"proposer", "sound", b"sound"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["appearance", b"appearance", "motion", b"motion", "proposer", b"proposer", "scene", b"scene", "sound", b"sound"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["appearance", b"appearance", "captioners", b"captioners", "files", b"files", "folder", b"folder", "format", b"format", "motion", b"motion", "proposer", b"proposer", "sound", b"sound", "target", b"target"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["appearance", b"appearance", "captioners", b"captioners", "files", b"files", "folder", b"folder", "format", b"format", "motion", b"motion", "proposer", b"proposer", "scene", b"scene", "sound", b"sound", "target", b"target", "taught", b"taught"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -252,7 +293,7 @@ Global___CaptionModel: _TypeAlias = CaptionModel  # noqa: Y015
 
 @_typing.final
 class SoundModel(_message.Message):
-    """A graph from 16 kHz mono `samples` to `scores`."""
+    """A graph from 16 kHz mono `samples` to `scores`. The bundle's `sound` also gives an `embedding`."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -261,6 +302,8 @@ class SoundModel(_message.Message):
     WINDOW_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
     MEMORY_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    CUSTOM_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Identifies the weights."""
     graph: _builtins.str
@@ -269,6 +312,10 @@ class SoundModel(_message.Message):
     """The length of its input, in samples."""
     memory: _builtins.int
     """How many earlier samples its `state` remembers, if the graph has one."""
+    source: _builtins.str
+    """The path of the file that it was converted from, if the bundle keeps that."""
+    custom: _builtins.bool
+    """Whether it is the user's own, and not the shipped one."""
     @_builtins.property
     def labels(self) -> _containers.RepeatedCompositeFieldContainer[Global___SoundLabel]:
         """What each score stands for."""
@@ -281,10 +328,12 @@ class SoundModel(_message.Message):
         window: _builtins.int = ...,
         labels: _abc.Iterable[Global___SoundLabel] | None = ...,
         memory: _builtins.int = ...,
+        source: _builtins.str = ...,
+        custom: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["graph", b"graph", "labels", b"labels", "memory", b"memory", "name", b"name", "window", b"window"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["custom", b"custom", "graph", b"graph", "labels", b"labels", "memory", b"memory", "name", b"name", "source", b"source", "window", b"window"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -300,6 +349,9 @@ class SoundLabel(_message.Message):
     THRESHOLD_FIELD_NUMBER: _builtins.int
     DANGER_FIELD_NUMBER: _builtins.int
     MIN_SECONDS_FIELD_NUMBER: _builtins.int
+    PARENT_FIELD_NUMBER: _builtins.int
+    ROLE_FIELD_NUMBER: _builtins.int
+    CERTAIN_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """What events call it."""
     threshold: _builtins.float
@@ -307,7 +359,13 @@ class SoundLabel(_message.Message):
     danger: _builtins.bool
     """Whether it is a warning."""
     min_seconds: _builtins.float
-    """How many seconds in a row it must be heard before it is told."""
+    """How many seconds it must be heard for before it is told."""
+    parent: _builtins.str
+    """The label that it is a kind of, if any."""
+    role: Global___LabelRole.ValueType
+    """How it is told."""
+    certain: _builtins.float
+    """A score at which it is told at once, if there is one."""
     def __init__(
         self,
         *,
@@ -315,10 +373,13 @@ class SoundLabel(_message.Message):
         threshold: _builtins.float = ...,
         danger: _builtins.bool = ...,
         min_seconds: _builtins.float = ...,
+        parent: _builtins.str = ...,
+        role: Global___LabelRole.ValueType = ...,
+        certain: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["danger", b"danger", "min_seconds", b"min_seconds", "name", b"name", "threshold", b"threshold"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["certain", b"certain", "danger", b"danger", "min_seconds", b"min_seconds", "name", b"name", "parent", b"parent", "role", b"role", "threshold", b"threshold"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

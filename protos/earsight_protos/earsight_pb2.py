@@ -25,49 +25,61 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x65\x61rsight_protos/earsight.proto\x12\x0b\x65\x61rsight.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x82\x01\n\x0cWatchRequest\x12+\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.earsight.v1.StreamConfigH\x00\x12\x13\n\tcontainer\x18\x02 \x01(\x0cH\x00\x12%\n\x06packet\x18\x03 \x01(\x0b\x32\x13.earsight.v1.PacketH\x00\x42\t\n\x07\x63ontent\"\xa0\x01\n\x0cStreamConfig\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1f\n\x04mode\x18\x02 \x01(\x0e\x32\x11.earsight.v1.Mode\x12\x11\n\tcaptioner\x18\x03 \x01(\t\x12&\n\x05video\x18\x04 \x01(\x0b\x32\x17.earsight.v1.VideoTrack\x12&\n\x05\x61udio\x18\x05 \x01(\x0b\x32\x17.earsight.v1.AudioTrack\"4\n\nVideoTrack\x12&\n\x05\x63odec\x18\x01 \x01(\x0e\x32\x17.earsight.v1.VideoCodec\"[\n\nAudioTrack\x12&\n\x05\x63odec\x18\x01 \x01(\x0e\x32\x17.earsight.v1.AudioCodec\x12\x13\n\x0bsample_rate\x18\x02 \x01(\r\x12\x10\n\x08\x63hannels\x18\x03 \x01(\r\"H\n\x06Packet\x12\x14\n\x0ctimestamp_us\x18\x01 \x01(\x03\x12\x0f\n\x05video\x18\x02 \x01(\x0cH\x00\x12\x0f\n\x05\x61udio\x18\x03 \x01(\x0cH\x00\x42\x06\n\x04\x64\x61ta\"\xcb\x02\n\rWatchResponse\x12\x0e\n\x06stream\x18\x01 \x01(\t\x12\x0b\n\x03seq\x18\x02 \x01(\t\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12#\n\x05ready\x18\x04 \x01(\x0b\x32\x12.earsight.v1.ReadyH\x00\x12\'\n\x07\x63\x61ption\x18\x05 \x01(\x0b\x32\x14.earsight.v1.CaptionH\x00\x12#\n\x05sound\x18\x06 \x01(\x0b\x32\x12.earsight.v1.SoundH\x00\x12#\n\x05scene\x18\x07 \x01(\x0b\x32\x12.earsight.v1.SceneH\x00\x12%\n\x06status\x18\x08 \x01(\x0b\x32\x13.earsight.v1.StatusH\x00\x12+\n\theartbeat\x18\t \x01(\x0b\x32\x16.earsight.v1.HeartbeatH\x00\x42\x07\n\x05\x65vent\"\x86\x01\n\x05Ready\x12\x0e\n\x06\x64\x65vice\x18\x01 \x01(\t\x12.\n\x06models\x18\x02 \x03(\x0b\x32\x1e.earsight.v1.Ready.ModelsEntry\x12\x0e\n\x06sounds\x18\x03 \x03(\t\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"a\n\x07\x43\x61ption\x12\n\n\x02id\x18\x01 \x01(\x04\x12\r\n\x05start\x18\x02 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x01\x12\r\n\x05\x66inal\x18\x04 \x01(\x08\x12\x0c\n\x04text\x18\x05 \x01(\t\x12\x11\n\tretracted\x18\x06 \x01(\x08\"\x85\x01\n\x05Sound\x12\n\n\x02id\x18\x01 \x01(\x04\x12\r\n\x05start\x18\x02 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x01\x12\r\n\x05\x66inal\x18\x04 \x01(\x08\x12\r\n\x05label\x18\x05 \x01(\t\x12\r\n\x05score\x18\x06 \x01(\x01\x12\'\n\x08priority\x18\x07 \x01(\x0e\x32\x15.earsight.v1.Priority\"\\\n\x05Scene\x12\n\n\x02id\x18\x01 \x01(\x04\x12\r\n\x05start\x18\x02 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x01\x12\r\n\x05\x66inal\x18\x04 \x01(\x08\x12\r\n\x05label\x18\x05 \x01(\t\x12\r\n\x05score\x18\x06 \x01(\x01\"3\n\x06Status\x12\r\n\x05start\x18\x01 \x01(\x01\x12\x0c\n\x04\x63ode\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\"\x1d\n\tHeartbeat\x12\x10\n\x08position\x18\x01 \x01(\x01*:\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\r\n\tMODE_FILE\x10\x01\x12\r\n\tMODE_LIVE\x10\x02*U\n\nVideoCodec\x12\x1b\n\x17VIDEO_CODEC_UNSPECIFIED\x10\x00\x12\x14\n\x10VIDEO_CODEC_H264\x10\x01\x12\x14\n\x10VIDEO_CODEC_JPEG\x10\x02*Z\n\nAudioCodec\x12\x1b\n\x17\x41UDIO_CODEC_UNSPECIFIED\x10\x00\x12\x14\n\x10\x41UDIO_CODEC_OPUS\x10\x01\x12\x19\n\x15\x41UDIO_CODEC_PCM_S16LE\x10\x02*N\n\x08Priority\x12\x18\n\x14PRIORITY_UNSPECIFIED\x10\x00\x12\x13\n\x0fPRIORITY_NORMAL\x10\x01\x12\x13\n\x0fPRIORITY_DANGER\x10\x02\x32U\n\x0f\x45\x61rsightService\x12\x42\n\x05Watch\x12\x19.earsight.v1.WatchRequest\x1a\x1a.earsight.v1.WatchResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x65\x61rsight_protos/earsight.proto\x12\x0b\x65\x61rsight.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x82\x01\n\x0cWatchRequest\x12+\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.earsight.v1.StreamConfigH\x00\x12\x13\n\tcontainer\x18\x02 \x01(\x0cH\x00\x12%\n\x06packet\x18\x03 \x01(\x0b\x32\x13.earsight.v1.PacketH\x00\x42\t\n\x07\x63ontent\"\xcb\x01\n\x0cStreamConfig\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1f\n\x04mode\x18\x02 \x01(\x0e\x32\x11.earsight.v1.Mode\x12\x11\n\tcaptioner\x18\x03 \x01(\t\x12&\n\x05video\x18\x04 \x01(\x0b\x32\x17.earsight.v1.VideoTrack\x12&\n\x05\x61udio\x18\x05 \x01(\x0b\x32\x17.earsight.v1.AudioTrack\x12)\n\x06sounds\x18\x06 \x01(\x0b\x32\x19.earsight.v1.SoundOptions\"\xa4\x01\n\x0cSoundOptions\x12\x0e\n\x06labels\x18\x01 \x03(\t\x12=\n\nthresholds\x18\x02 \x03(\x0b\x32).earsight.v1.SoundOptions.ThresholdsEntry\x12\x12\n\ntop_scores\x18\x03 \x01(\r\x1a\x31\n\x0fThresholdsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"4\n\nVideoTrack\x12&\n\x05\x63odec\x18\x01 \x01(\x0e\x32\x17.earsight.v1.VideoCodec\"[\n\nAudioTrack\x12&\n\x05\x63odec\x18\x01 \x01(\x0e\x32\x17.earsight.v1.AudioCodec\x12\x13\n\x0bsample_rate\x18\x02 \x01(\r\x12\x10\n\x08\x63hannels\x18\x03 \x01(\r\"H\n\x06Packet\x12\x14\n\x0ctimestamp_us\x18\x01 \x01(\x03\x12\x0f\n\x05video\x18\x02 \x01(\x0cH\x00\x12\x0f\n\x05\x61udio\x18\x03 \x01(\x0cH\x00\x42\x06\n\x04\x64\x61ta\"\xf2\x02\n\rWatchResponse\x12\x0e\n\x06stream\x18\x01 \x01(\t\x12\x0b\n\x03seq\x18\x02 \x01(\t\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12#\n\x05ready\x18\x04 \x01(\x0b\x32\x12.earsight.v1.ReadyH\x00\x12\'\n\x07\x63\x61ption\x18\x05 \x01(\x0b\x32\x14.earsight.v1.CaptionH\x00\x12#\n\x05sound\x18\x06 \x01(\x0b\x32\x12.earsight.v1.SoundH\x00\x12#\n\x05scene\x18\x07 \x01(\x0b\x32\x12.earsight.v1.SceneH\x00\x12%\n\x06status\x18\x08 \x01(\x0b\x32\x13.earsight.v1.StatusH\x00\x12+\n\theartbeat\x18\t \x01(\x0b\x32\x16.earsight.v1.HeartbeatH\x00\x12%\n\x06scores\x18\n \x01(\x0b\x32\x13.earsight.v1.ScoresH\x00\x42\x07\n\x05\x65vent\"\x86\x01\n\x05Ready\x12\x0e\n\x06\x64\x65vice\x18\x01 \x01(\t\x12.\n\x06models\x18\x02 \x03(\x0b\x32\x1e.earsight.v1.Ready.ModelsEntry\x12\x0e\n\x06sounds\x18\x03 \x03(\t\x1a-\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"a\n\x07\x43\x61ption\x12\n\n\x02id\x18\x01 \x01(\x04\x12\r\n\x05start\x18\x02 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x01\x12\r\n\x05\x66inal\x18\x04 \x01(\x08\x12\x0c\n\x04text\x18\x05 \x01(\t\x12\x11\n\tretracted\x18\x06 \x01(\x08\"\x85\x01\n\x05Sound\x12\n\n\x02id\x18\x01 \x01(\x04\x12\r\n\x05start\x18\x02 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x01\x12\r\n\x05\x66inal\x18\x04 \x01(\x08\x12\r\n\x05label\x18\x05 \x01(\t\x12\r\n\x05score\x18\x06 \x01(\x01\x12\'\n\x08priority\x18\x07 \x01(\x0e\x32\x15.earsight.v1.Priority\"\\\n\x05Scene\x12\n\n\x02id\x18\x01 \x01(\x04\x12\r\n\x05start\x18\x02 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x01\x12\r\n\x05\x66inal\x18\x04 \x01(\x08\x12\r\n\x05label\x18\x05 \x01(\t\x12\r\n\x05score\x18\x06 \x01(\x01\"\x84\x01\n\x06Scores\x12\r\n\x05start\x18\x01 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x01\x12/\n\x06scores\x18\x03 \x03(\x0b\x32\x1f.earsight.v1.Scores.ScoresEntry\x1a-\n\x0bScoresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"3\n\x06Status\x12\r\n\x05start\x18\x01 \x01(\x01\x12\x0c\n\x04\x63ode\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\"\x1d\n\tHeartbeat\x12\x10\n\x08position\x18\x01 \x01(\x01*:\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\r\n\tMODE_FILE\x10\x01\x12\r\n\tMODE_LIVE\x10\x02*U\n\nVideoCodec\x12\x1b\n\x17VIDEO_CODEC_UNSPECIFIED\x10\x00\x12\x14\n\x10VIDEO_CODEC_H264\x10\x01\x12\x14\n\x10VIDEO_CODEC_JPEG\x10\x02*Z\n\nAudioCodec\x12\x1b\n\x17\x41UDIO_CODEC_UNSPECIFIED\x10\x00\x12\x14\n\x10\x41UDIO_CODEC_OPUS\x10\x01\x12\x19\n\x15\x41UDIO_CODEC_PCM_S16LE\x10\x02*N\n\x08Priority\x12\x18\n\x14PRIORITY_UNSPECIFIED\x10\x00\x12\x13\n\x0fPRIORITY_NORMAL\x10\x01\x12\x13\n\x0fPRIORITY_DANGER\x10\x02\x32U\n\x0f\x45\x61rsightService\x12\x42\n\x05Watch\x12\x19.earsight.v1.WatchRequest\x1a\x1a.earsight.v1.WatchResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'earsight_protos.earsight_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_SOUNDOPTIONS_THRESHOLDSENTRY']._loaded_options = None
+  _globals['_SOUNDOPTIONS_THRESHOLDSENTRY']._serialized_options = b'8\001'
   _globals['_READY_MODELSENTRY']._loaded_options = None
   _globals['_READY_MODELSENTRY']._serialized_options = b'8\001'
-  _globals['_MODE']._serialized_start=1481
-  _globals['_MODE']._serialized_end=1539
-  _globals['_VIDEOCODEC']._serialized_start=1541
-  _globals['_VIDEOCODEC']._serialized_end=1626
-  _globals['_AUDIOCODEC']._serialized_start=1628
-  _globals['_AUDIOCODEC']._serialized_end=1718
-  _globals['_PRIORITY']._serialized_start=1720
-  _globals['_PRIORITY']._serialized_end=1798
+  _globals['_SCORES_SCORESENTRY']._loaded_options = None
+  _globals['_SCORES_SCORESENTRY']._serialized_options = b'8\001'
+  _globals['_MODE']._serialized_start=1865
+  _globals['_MODE']._serialized_end=1923
+  _globals['_VIDEOCODEC']._serialized_start=1925
+  _globals['_VIDEOCODEC']._serialized_end=2010
+  _globals['_AUDIOCODEC']._serialized_start=2012
+  _globals['_AUDIOCODEC']._serialized_end=2102
+  _globals['_PRIORITY']._serialized_start=2104
+  _globals['_PRIORITY']._serialized_end=2182
   _globals['_WATCHREQUEST']._serialized_start=81
   _globals['_WATCHREQUEST']._serialized_end=211
   _globals['_STREAMCONFIG']._serialized_start=214
-  _globals['_STREAMCONFIG']._serialized_end=374
-  _globals['_VIDEOTRACK']._serialized_start=376
-  _globals['_VIDEOTRACK']._serialized_end=428
-  _globals['_AUDIOTRACK']._serialized_start=430
-  _globals['_AUDIOTRACK']._serialized_end=521
-  _globals['_PACKET']._serialized_start=523
-  _globals['_PACKET']._serialized_end=595
-  _globals['_WATCHRESPONSE']._serialized_start=598
-  _globals['_WATCHRESPONSE']._serialized_end=929
-  _globals['_READY']._serialized_start=932
-  _globals['_READY']._serialized_end=1066
-  _globals['_READY_MODELSENTRY']._serialized_start=1021
-  _globals['_READY_MODELSENTRY']._serialized_end=1066
-  _globals['_CAPTION']._serialized_start=1068
-  _globals['_CAPTION']._serialized_end=1165
-  _globals['_SOUND']._serialized_start=1168
-  _globals['_SOUND']._serialized_end=1301
-  _globals['_SCENE']._serialized_start=1303
-  _globals['_SCENE']._serialized_end=1395
-  _globals['_STATUS']._serialized_start=1397
-  _globals['_STATUS']._serialized_end=1448
-  _globals['_HEARTBEAT']._serialized_start=1450
-  _globals['_HEARTBEAT']._serialized_end=1479
-  _globals['_EARSIGHTSERVICE']._serialized_start=1800
-  _globals['_EARSIGHTSERVICE']._serialized_end=1885
+  _globals['_STREAMCONFIG']._serialized_end=417
+  _globals['_SOUNDOPTIONS']._serialized_start=420
+  _globals['_SOUNDOPTIONS']._serialized_end=584
+  _globals['_SOUNDOPTIONS_THRESHOLDSENTRY']._serialized_start=535
+  _globals['_SOUNDOPTIONS_THRESHOLDSENTRY']._serialized_end=584
+  _globals['_VIDEOTRACK']._serialized_start=586
+  _globals['_VIDEOTRACK']._serialized_end=638
+  _globals['_AUDIOTRACK']._serialized_start=640
+  _globals['_AUDIOTRACK']._serialized_end=731
+  _globals['_PACKET']._serialized_start=733
+  _globals['_PACKET']._serialized_end=805
+  _globals['_WATCHRESPONSE']._serialized_start=808
+  _globals['_WATCHRESPONSE']._serialized_end=1178
+  _globals['_READY']._serialized_start=1181
+  _globals['_READY']._serialized_end=1315
+  _globals['_READY_MODELSENTRY']._serialized_start=1270
+  _globals['_READY_MODELSENTRY']._serialized_end=1315
+  _globals['_CAPTION']._serialized_start=1317
+  _globals['_CAPTION']._serialized_end=1414
+  _globals['_SOUND']._serialized_start=1417
+  _globals['_SOUND']._serialized_end=1550
+  _globals['_SCENE']._serialized_start=1552
+  _globals['_SCENE']._serialized_end=1644
+  _globals['_SCORES']._serialized_start=1647
+  _globals['_SCORES']._serialized_end=1779
+  _globals['_SCORES_SCORESENTRY']._serialized_start=1734
+  _globals['_SCORES_SCORESENTRY']._serialized_end=1779
+  _globals['_STATUS']._serialized_start=1781
+  _globals['_STATUS']._serialized_end=1832
+  _globals['_HEARTBEAT']._serialized_start=1834
+  _globals['_HEARTBEAT']._serialized_end=1863
+  _globals['_EARSIGHTSERVICE']._serialized_start=2184
+  _globals['_EARSIGHTSERVICE']._serialized_end=2269
 # @@protoc_insertion_point(module_scope)

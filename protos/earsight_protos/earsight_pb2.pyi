@@ -165,6 +165,7 @@ class StreamConfig(_message.Message):
     CAPTIONER_FIELD_NUMBER: _builtins.int
     VIDEO_FIELD_NUMBER: _builtins.int
     AUDIO_FIELD_NUMBER: _builtins.int
+    SOUNDS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Repeated in every response. At most 256 characters; the server picks one if it is empty."""
     mode: Global___Mode.ValueType
@@ -179,6 +180,10 @@ class StreamConfig(_message.Message):
     def audio(self) -> Global___AudioTrack:
         """The format of audio packets."""
 
+    @_builtins.property
+    def sounds(self) -> Global___SoundOptions:
+        """Which sounds are told."""
+
     def __init__(
         self,
         *,
@@ -187,14 +192,73 @@ class StreamConfig(_message.Message):
         captioner: _builtins.str = ...,
         video: Global___VideoTrack | None = ...,
         audio: Global___AudioTrack | None = ...,
+        sounds: Global___SoundOptions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "video", b"video"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "sounds", b"sounds", "video", b"video"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "captioner", b"captioner", "mode", b"mode", "name", b"name", "video", b"video"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "captioner", b"captioner", "mode", b"mode", "name", b"name", "sounds", b"sounds", "video", b"video"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___StreamConfig: _TypeAlias = StreamConfig  # noqa: Y015
+
+@_typing.final
+class SoundOptions(_message.Message):
+    """Labels are those of `Ready.sounds`, in any case. An unknown one is refused, with the nearest."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ThresholdsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    LABELS_FIELD_NUMBER: _builtins.int
+    THRESHOLDS_FIELD_NUMBER: _builtins.int
+    TOP_SCORES_FIELD_NUMBER: _builtins.int
+    top_scores: _builtins.int
+    """How many of the highest raw scores to send for every 0.25 s of sound: at most 50."""
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only these are told, dangers included. A bark is told as "Dog" if only that is here. Empty
+        means all.
+        """
+
+    @_builtins.property
+    def thresholds(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """Scores, above 0 and at most 1, to use in place of the model's thresholds. Each also holds for
+        the kinds of its label that have none here.
+        """
+
+    def __init__(
+        self,
+        *,
+        labels: _abc.Iterable[_builtins.str] | None = ...,
+        thresholds: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        top_scores: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["labels", b"labels", "thresholds", b"thresholds", "top_scores", b"top_scores"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SoundOptions: _TypeAlias = SoundOptions  # noqa: Y015
 
 @_typing.final
 class VideoTrack(_message.Message):
@@ -295,6 +359,7 @@ class WatchResponse(_message.Message):
     SCENE_FIELD_NUMBER: _builtins.int
     STATUS_FIELD_NUMBER: _builtins.int
     HEARTBEAT_FIELD_NUMBER: _builtins.int
+    SCORES_FIELD_NUMBER: _builtins.int
     stream: _builtins.str
     """The stream's name."""
     seq: _builtins.str
@@ -319,7 +384,7 @@ class WatchResponse(_message.Message):
 
     @_builtins.property
     def scene(self) -> Global___Scene:
-        """The kind of place that the stream sounds like. Needs a bundle with a scene model."""
+        """The kind of place that the stream sounds like."""
 
     @_builtins.property
     def status(self) -> Global___Status:
@@ -328,6 +393,10 @@ class WatchResponse(_message.Message):
     @_builtins.property
     def heartbeat(self) -> Global___Heartbeat:
         """Sent after 5 seconds without any other response."""
+
+    @_builtins.property
+    def scores(self) -> Global___Scores:
+        """Only if `SoundOptions.top_scores` asks for them."""
 
     def __init__(
         self,
@@ -341,12 +410,13 @@ class WatchResponse(_message.Message):
         scene: Global___Scene | None = ...,
         status: Global___Status | None = ...,
         heartbeat: Global___Heartbeat | None = ...,
+        scores: Global___Scores | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["caption", b"caption", "event", b"event", "heartbeat", b"heartbeat", "ready", b"ready", "scene", b"scene", "sound", b"sound", "status", b"status", "time", b"time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["caption", b"caption", "event", b"event", "heartbeat", b"heartbeat", "ready", b"ready", "scene", b"scene", "scores", b"scores", "sound", b"sound", "status", b"status", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["caption", b"caption", "event", b"event", "heartbeat", b"heartbeat", "ready", b"ready", "scene", b"scene", "seq", b"seq", "sound", b"sound", "status", b"status", "stream", b"stream", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["caption", b"caption", "event", b"event", "heartbeat", b"heartbeat", "ready", b"ready", "scene", b"scene", "scores", b"scores", "seq", b"seq", "sound", b"sound", "status", b"status", "stream", b"stream", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["ready", "caption", "sound", "scene", "status", "heartbeat"]  # noqa: Y015
+    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["ready", "caption", "sound", "scene", "status", "heartbeat", "scores"]  # noqa: Y015
     _WhichOneofArgType_event: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_event) -> _WhichOneofReturnType_event | None: ...
 
@@ -470,7 +540,7 @@ class Sound(_message.Message):
     final: _builtins.bool
     """False when the event opens, true when it closes."""
     label: _builtins.str
-    """One of `Ready.sounds`."""
+    """One of `Ready.sounds`. The closing may name the same source more exactly."""
     score: _builtins.float
     """The model's highest score so far, from 0 to 1."""
     priority: Global___Priority.ValueType
@@ -535,6 +605,58 @@ class Scene(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Scene: _TypeAlias = Scene  # noqa: Y015
+
+@_typing.final
+class Scores(_message.Message):
+    """The sound models' highest scores for one moment, before any threshold or vote."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ScoresEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    SCORES_FIELD_NUMBER: _builtins.int
+    start: _builtins.float
+    """The start of the newest sound that they are for."""
+    end: _builtins.float
+    """Its end."""
+    @_builtins.property
+    def scores(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """From 0 to 1, by label."""
+
+    def __init__(
+        self,
+        *,
+        start: _builtins.float = ...,
+        end: _builtins.float = ...,
+        scores: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "scores", b"scores", "start", b"start"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Scores: _TypeAlias = Scores  # noqa: Y015
 
 @_typing.final
 class Status(_message.Message):

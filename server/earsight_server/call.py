@@ -23,9 +23,13 @@ MAX_UNREAD_EVENTS = 256
 READ_AHEAD = 2  # Messages.
 
 
+def _is_danger(item: object) -> bool:
+    return isinstance(item, pb.WatchResponse) and item.sound.priority == pb.PRIORITY_DANGER
+
+
 class Call:
     """Messages are read only just ahead of the pipeline, so gRPC's flow control bounds the
-    input. Unread events hold a file's pipeline up; a live one loses the oldest."""
+    input. Unread events hold a file's pipeline up; a live one loses the oldest, dangers last."""
 
     def __init__(
         self,
@@ -74,7 +78,7 @@ class Call:
     def _run(self) -> None:
         outcome = None
         try:
-            run_stream(self._engine, self._config.captioner, self._frames(), self._outlet)
+            run_stream(self._engine, self._config, self._frames(), self._outlet)
         except Exception as error:
             outcome = error
         with suppress(RuntimeError):  # The loop has closed.
@@ -118,7 +122,10 @@ class Call:
 
     def _enqueue(self, response: pb.WatchResponse) -> None:
         if self._outlet.live and self._unread.qsize() >= MAX_UNREAD_EVENTS:
-            self._unread.get_nowait()
+            waiting = [self._unread.get_nowait() for _ in range(self._unread.qsize())]
+            waiting.remove(min(waiting, key=_is_danger))
+            for each in waiting:
+                self._unread.put_nowait(each)
             self._engine.metrics.drops.labels("unread_event").inc()
         self._unread.put_nowait(response)
 

@@ -13,8 +13,11 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from earsight_protos.bundle_pb2 import Manifest
+
 from .pipeline.bundle import MANIFEST, Bundle
 from .pipeline.engine import Engine
+from .pipeline.vocabulary import taught_labels
 from .server import serving
 from .settings import Settings
 
@@ -66,9 +69,17 @@ async def _serve(engine: Engine, settings: Settings, private: bool) -> None:
     if private:
         threading.Thread(target=_when_input_closes, args=[stop], daemon=True).start()
     async with serving(engine, settings, metrics=not private) as addresses:
-        log.info("Sound model %s; metrics at %s", engine.manifest.sound.name, addresses.metrics)
+        log.info("%s", _hears(engine.manifest))
+        log.info("Metrics at %s", addresses.metrics)
         print(f"Listening on {addresses.grpc}", flush=True)
         await stopped.wait()
+
+
+def _hears(manifest: Manifest) -> str:
+    sound, taught = manifest.sound, len(taught_labels(manifest))
+    text = f"Sound model {sound.name}: {len(sound.labels)} labels"
+    text += f", and {taught} taught" if taught else ""
+    return text if sound.source else f"{text}. `earsight export yamnet` gives it 521"
 
 
 def _when_input_closes(stop: Callable[[], object]) -> None:

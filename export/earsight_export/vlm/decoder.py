@@ -14,7 +14,7 @@ from onnx import TensorProto
 from earsight_models.adapter.network import Adapter
 from earsight_models.stock_vlm import StockVlm
 
-from .builder import CONTRIB, Builder
+from ..builder import CONTRIB, Builder
 from .linear import Linears, Statistics
 
 MAX_POSITIONS = 256

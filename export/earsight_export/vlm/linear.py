@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .builder import CONTRIB, Builder
+from ..builder import CONTRIB, Builder
 
 SMOOTHING = 0.5
 

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from onnx import TensorProto
 
-from .builder import CONTRIB, Builder
+from ..builder import CONTRIB, Builder
 from .linear import Linears, Statistics
 
 

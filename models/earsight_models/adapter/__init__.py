@@ -1,1 +1,1 @@
-"""The adapter that makes the fast captioner brief and true."""
+"""The adapter that makes the fast captioner brief and plain."""

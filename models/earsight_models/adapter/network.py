@@ -18,8 +18,7 @@ QUESTION = ""  # The adapter is the instruction, so the prompt needs no words.
 @dataclass(frozen=True)
 class AdapterSettings:
     source: str = SOURCE
-    training_size: int = 320  # Of the frames that the vision tower is given.
-    size: int = 416  # At which it is served: slower than 320, but less often wrong.
+    size: int = 416  # Of the vision tower's frames: slower than 320, but less often wrong.
     rank: int = 8
     connector_rank: int = 32
     strength: float = 0.65  # At which it is served. At 1, too many captions are alike.
@@ -34,7 +33,7 @@ class LowRank(nn.Module):
         self.down = nn.Parameter(torch.randn(inputs, rank) / inputs**0.5)
         self.up = nn.Parameter(torch.zeros(rank, outputs))
 
-    def forward(self, x: Tensor, y: Tensor, strength: float = 1.0) -> Tensor:
+    def forward(self, x: Tensor, y: Tensor, strength: float) -> Tensor:
         """Adds the update for the input `x` to the output `y`."""
         narrow = x.flatten(0, -2) @ self.down
         return torch.addmm(y.flatten(0, -2), narrow, self.up, alpha=strength).view_as(y)

@@ -40,6 +40,10 @@ DETAIL = re.compile(
 )
 
 
+def is_peopled(caption: str) -> bool:
+    return bool(PERSON.search(caption.lower()))
+
+
 class References:
     def __init__(self, videos: Sequence[Sequence[str]]) -> None:
         """Takes each training video's captions."""
@@ -65,15 +69,14 @@ class References:
                 total += (support or UNSUPPORTED) * rarity(word)
             return total / math.sqrt(len(text.split()))
 
-        peopled = bool(PERSON.search(draft.lower()))
-        fitting = {t for t in plain if self._is_visual(t) and peopled == bool(PERSON.search(t))}
-        best = sorted(fitting, key=lambda text: (-worth(text), text))
-        sentences = [
-            f"{text.capitalize()}." for text in best if worth(text) > MIN_WORTH * worth(best[0])
-        ]
+        peopled = is_peopled(draft)
+        worths = {t: worth(t) for t in plain if self._is_visual(t) and peopled == is_peopled(t)}
+        least = MIN_WORTH * max(worths.values(), default=0)
+        best = sorted(worths, key=lambda text: (-worths[text], text))
+        sentences = [f"{text.capitalize()}." for text in best if worths[text] > least]
         borne_out = sum(rarity(word) * (1 if users[word] else -1) for word in sorted(seen)) > 0
         if not sentences or ((borne_out or not peopled) and '"' not in draft):
-            sentences.insert(1, draft)
+            sentences.insert(1 if peopled else 0, draft)
         return sentences
 
     def _rarity(self, word: str) -> float:

@@ -14,10 +14,12 @@ from ..stock_vlm import StockVlm
 from ..training import Schedule, fit
 from .examples import Example
 from .network import QUESTION, Adapter, AdapterSettings, adapted_layers
-from .references import References
+from .references import References, is_peopled
 
 SCHEDULE = Schedule(steps=1300, batch=4, learning_rate=7e-4, weight_decay=0.01)
 ANSWER_TOKENS = 36  # For each frame, which is about four sentences.
+# Four frames in five show people. Taught in that proportion, it puts one in an empty landscape.
+UNPEOPLED_REPEATS = 3
 
 
 class Tree(NamedTuple):
@@ -93,5 +95,6 @@ def train(
 
 
 def _epochs(examples: Sequence[Example], rng: random.Random) -> Iterator[Example]:
+    repeats = [1 if is_peopled(example.draft) else UNPEOPLED_REPEATS for example in examples]
     while True:
-        yield from rng.sample(examples, len(examples))
+        yield from rng.sample(examples, sum(repeats), counts=repeats)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import av
 import numpy as np
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from earsight_server.pipeline.bundle import Bundle
 from earsight_server.pipeline.device import Device, usable_cores
@@ -16,6 +16,7 @@ from earsight_server.pipeline.graph import Graph
 from earsight_server.pipeline.picture import Picture
 from earsight_server.pipeline.steps import STEP_SECONDS, StepSampler
 
+from ..checkpoint import write_whole
 from .composer import STYLES, Composition
 from .footage import RATE, Footage
 
@@ -58,9 +59,9 @@ def _observe(
     manifest = bundle.manifest
     sampler = StepSampler(manifest.motion.size, manifest.motion.frames_per_step)
     track = FeatureTrack(
-        lambda item: appearance.batch([item])[0],
+        appearance.one,
         manifest.appearance.size,
-        lambda item: motion.batch([item])[0],
+        motion.one,
         manifest.motion.frames_per_step,
     )
     return [
@@ -76,9 +77,7 @@ def _save(observations: list[Observation], events: list[Span], path: Path) -> No
         name: np.array([getattr(observation, name) for observation in observations])
         for name in Observation.__dataclass_fields__
     }
-    partial = path.with_suffix(".partial")
-    save_file({**columns, "events": np.array(events)}, partial)
-    partial.replace(path)
+    write_whole(path, save({**columns, "events": np.array(events)}))
 
 
 def _load(path: Path) -> ComposedStream | None:

@@ -15,10 +15,11 @@ from .network import MelPower, SedSettings
 from .recordings import ESC10_LABELS, Recording
 
 SPEEDS = (16, 18, 19, 20, 21, 22, 24)  # twentieths
-SHARES = {"Speech": 1.5, "Music": 1.5, "Siren": 0.7, "Alarm": 0.6, "calls": 0.6}
-SHARES |= {"other": 2.0, "machine": 2.0, "tone": 0.4}
+SHARES = {"Speech": 1.5, "Music": 1.5, "Siren": 1.1, "Alarm": 0.7, "calls": 0.6}
+SHARES |= {"other": 2.0, "machine": 2.5, "tone": 0.4}
 HOLD_SECONDS = 0.5  # A label stays on for this long after its sound.
 ACTIVE_RANGE = 10 ** (-22 / 10)  # A recording sounds while within 22 dB of its peak.
+LATE = 0.5  # The share of patches whose main sound begins within them.
 MASKED_BELOW = 10 ** (-8 / 10)
 UNBROKEN = {"Rain", "Sea waves", "Crackling fire", "Clock tick", "Helicopter", "Chainsaw", "Music"}
 
@@ -54,10 +55,14 @@ class Mixer:
         first = self._rng.choice(self._names, size, p=self._shares)
         second = self._rng.choice(self._names, size, p=self._shares)
         voices = [self._voices(names) for names in (first, second, ["noise"] * size)]
+        # A sound mostly begins when the stream is well under way.
+        onsets = torch.randint(settings.frames * 7 // 8, (size, 1)) * chance(size, LATE)[:, 0]
+        begun = torch.arange(settings.frames) >= onsets
+        voices[0] = voices[0][0] * begun[:, None], voices[0][1] * begun
         gains = [
             torch.ones(size, 1, 1),
-            _decibels(size, -14, 3) * _chance(size, 0.4),
-            _decibels(size, -45, -6) * _chance(size, 0.6),
+            decibels(size, -14, 3) * chance(size, 0.4),
+            decibels(size, -40, -3) * chance(size, 0.7),
         ]
         powers = [power * gain for (power, _), gain in zip(voices, gains, strict=True)]
         mix = powers[0] + powers[1] + powers[2]
@@ -78,10 +83,7 @@ class Mixer:
     def _voices(self, names: Iterable[str]) -> tuple[Tensor, Tensor]:
         """Coloured patches of the named sounds, and the frames in which each sounds."""
         patches = torch.stack([self._patch(name) for name in names])
-        power, active = patches[:, :-1], patches[:, -1]
-        knots = torch.randn(len(power), 1, 6) * 0.8 * _chance(len(power), 0.8)
-        colour = nn.functional.interpolate(knots, power.shape[1], mode="linear").exp()
-        return power * colour.transpose(1, 2), active
+        return coloured(patches[:, :-1]), patches[:, -1]
 
     def _patch(self, name: str) -> Tensor:
         rng, frames = self._rng, self._settings.frames
@@ -96,9 +98,9 @@ class Mixer:
     def _microphone(self, size: int) -> Tensor:
         """A gain for each band: any level, at times with a telephone's bandwidth or a dead band."""
         band = torch.linspace(0, 1, self._settings.bands)[None, :, None]
-        narrow = (band > 0.74 + 0.12 * torch.rand(size, 1, 1)) * _chance(size, 0.15)
-        notch = ((band - torch.rand(size, 1, 1)).abs() < 0.05) * _chance(size, 0.3)
-        return _decibels(size, -28, 14) * (1 - narrow * (1 - 1e-6)) * (1 - notch * 0.97)
+        narrow = (band > 0.74 + 0.12 * torch.rand(size, 1, 1)) * chance(size, 0.15)
+        notch = ((band - torch.rand(size, 1, 1)).abs() < 0.05) * chance(size, 0.3)
+        return decibels(size, -28, 14) * (1 - narrow * (1 - 1e-6)) * (1 - notch * 0.97)
 
     def _held(self, values: Tensor) -> Tensor:
         """(batch, frames) -> (batch, outputs): the peak of the last HOLD_SECONDS."""
@@ -107,9 +109,15 @@ class Mixer:
         return nn.functional.pad(values, (hold - step, 0)).unfold(1, hold, step).amax(2)
 
 
-def _decibels(size: int, low: float, high: float) -> Tensor:
+def coloured(power: Tensor) -> Tensor:
+    """Gives most patches a smooth, random gain over their bands."""
+    knots = torch.randn(len(power), 1, 6) * 0.8 * chance(len(power), 0.8)
+    return power * nn.functional.interpolate(knots, power.shape[1], mode="linear").exp().mT
+
+
+def decibels(size: int, low: float, high: float) -> Tensor:
     return 10 ** (torch.empty(size, 1, 1).uniform_(low, high) / 10)
 
 
-def _chance(size: int, probability: float) -> Tensor:
+def chance(size: int, probability: float) -> Tensor:
     return (torch.rand(size, 1, 1) < probability).float()

@@ -1,8 +1,8 @@
 """The SED network: log-mel bands, causal convolutions with max pooling, and a classifier."""
 
 import math
-from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import repeat
 
 import torch
 from librosa.filters import mel as mel_filters
@@ -13,8 +13,7 @@ from earsight_server.pipeline.audio import SAMPLE_RATE
 from ..checkpoint import Network
 
 POWER_FLOOR = 1e-7
-URGENT_SAMPLES = 0.64 * SAMPLE_RATE
-URGENT_SHARE = 0.75  # At 1, a passage of music can pass for a siren.
+EMBEDDING_SAMPLES = 0.75 * SAMPLE_RATE  # How much of a patch's end its embedding sums up.
 
 
 @dataclass(frozen=True)
@@ -31,11 +30,11 @@ class Layer:
 class SedSettings:
     labels: tuple[str, ...] = ()
     bands: int = 48
-    window: int = 400  # samples
-    hop: int = 160  # samples
-    frames: int = 256  # in a patch
+    window: int = 500  # samples
+    hop: int = 250  # samples
+    frames: int = 160  # in a patch
     layers: tuple[Layer, ...] = (
-        Layer(24, (5, 8), (2, 1), stride=(1, 4)),
+        Layer(24, (5, 4), (2, 1), stride=(1, 2)),
         Layer(40, (3, 3), (2, 2)),
         Layer(64, (3, 3), (2, 2)),
         Layer(64, (3, 3), (2, 1)),
@@ -50,6 +49,19 @@ class SedSettings:
     @property
     def frames_per_output(self) -> int:
         return math.prod(layer.stride[1] * layer.pool[1] for layer in self.layers)
+
+    @property
+    def outputs(self) -> int:
+        return self.frames // self.frames_per_output
+
+
+PAPER = SedSettings(
+    bands=40,
+    window=640,
+    hop=640,
+    frames=25,
+    layers=(Layer(32, (5, 7), (2, 1)), Layer(64, (5, 7), (4, 5))),
+)
 
 
 class MelPower(nn.Module):
@@ -71,6 +83,10 @@ class MelPower(nn.Module):
     def forward(self, samples: Tensor) -> Tensor:
         parts = nn.functional.conv1d(samples[:, None], self.basis, stride=self.hop)
         return self.filters @ (parts * parts)
+
+
+def _image(power: Tensor) -> Tensor:
+    return (torch.log(power[:, None] + POWER_FLOOR) + 7) / 4
 
 
 class Sed(Network[SedSettings]):
@@ -112,41 +128,59 @@ class Sed(Network[SedSettings]):
 
     def embedded(self, power: Tensor) -> Tensor:
         """(batch, bands, frames) -> (batch, hidden, outputs). An output hears only its past."""
-        level = (torch.log(power + POWER_FLOOR) + 7) / 4
-        image = level[:, None].contiguous(memory_format=torch.channels_last)
+        image = _image(power).contiguous(memory_format=torch.channels_last)
         return self.embed(self.convolutions(image).flatten(1, 2))
 
     def logits(self, power: Tensor) -> Tensor:
         """(batch, bands, frames) -> (batch, labels, outputs)"""
-        now = self.embedded(power)
-        outputs = self.settings.frames // self.settings.frames_per_output
+        now, outputs = self.embedded(power), self.settings.outputs
         past = torch.ones(outputs, outputs).triu()
         mean = now @ (past / past.sum(0))
         peak = nn.functional.max_pool1d(nn.functional.pad(now, (outputs - 1, 0)), outputs, 1)
         return self.classify(torch.cat([now, mean, peak], 1))
 
-    def forward(self, samples: Tensor) -> Tensor:
-        """(batch, samples) -> (batch, labels): how likely each sound is at the patch's end."""
-        return self.logits(self.mel(samples))[..., -1].sigmoid()
+    def final_logits(self, heard: Tensor) -> Tensor:
+        """(batch, hidden, outputs) -> (batch, labels), at the last output."""
+        pooled = torch.cat([heard[..., -1], heard.mean(2), heard.amax(2)], 1)
+        return self.classify(pooled[..., None])[..., 0]
+
+    def judged(self, heard: Tensor) -> tuple[Tensor, Tensor]:
+        """(batch, hidden, outputs) -> how likely each sound is at the end, and an embedding."""
+        step = self.settings.hop * self.settings.frames_per_output
+        recent = heard[..., -round(EMBEDDING_SAMPLES / step) :]
+        embedding = torch.cat([recent.mean(2), recent.amax(2)], 1)
+        return self.final_logits(heard).sigmoid(), embedding
+
+    def forward(self, samples: Tensor) -> tuple[Tensor, ...]:
+        return self.judged(self.embedded(self.mel(samples)))
 
 
 class StreamingSed(nn.Module):
-    """Scores a patch from only its newest samples, by keeping the patch's mel power.
+    """Hears only the newest samples, which must make whole outputs. Its state holds, in place of
+    each convolution's padding, the end of that one's last input; and then the patch's outputs."""
 
-    The `urgent` labels are judged mostly by the patch's end. Over all of it, a siren is averaged
-    with the quiet before it, and is told most of a second later."""
-
-    def __init__(self, network: Sed, urgent: Collection[str]) -> None:
+    def __init__(self, network: Sed) -> None:
         super().__init__()
         self.network, settings = network, network.settings
-        self._haste = torch.tensor([URGENT_SHARE * (name in urgent) for name in settings.labels])
-        self._recent = round(URGENT_SAMPLES / settings.hop / settings.frames_per_output)
+        self._shapes: list[tuple[int, ...]] = []
+        channels, bands = 1, settings.bands
+        for layer in settings.layers:
+            self._shapes.append((channels, bands, layer.kernel[1] - layer.stride[1]))
+            channels, bands = layer.channels, bands // layer.pool[0]
+        self._shapes.append((settings.hidden, settings.outputs))
+        self.sizes = [math.prod(shape) for shape in self._shapes]
 
-    def forward(self, samples: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        new = self.network.mel(samples)
-        power = torch.cat([state[..., new.shape[2] :], new], 2)
-        whole = self.network.embedded(power)
-        recent = whole[..., -self._recent :]
-        pooled = [torch.cat([x[..., -1], x.mean(2), x.amax(2)], 1) for x in (whole, recent)]
-        slow, quick = self.network.classify(torch.stack(pooled, 2)).unbind(2)
-        return (slow + self._haste * (quick - slow)).sigmoid(), power
+    def forward(self, samples: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        pasts = map(Tensor.unflatten, state.split(self.sizes, 1), repeat(1), self._shapes)
+        kept = []
+
+        def continued(x: Tensor) -> Tensor:
+            x = torch.cat([past := next(pasts), x], -1)
+            kept.append(x[..., -past.shape[-1] :])
+            return x
+
+        x = _image(self.network.mel(samples))
+        for block in self.network.convolutions:
+            x = continued(x) if isinstance(block, nn.ZeroPad2d) else block(x)
+        continued(self.network.embed(x.flatten(1, 2)))
+        return *self.network.judged(kept[-1]), torch.cat([each.flatten(1) for each in kept], 1)

@@ -1,6 +1,5 @@
-"""Reads the recordings that the SED network learns from."""
+"""Reads the recordings that the sound models learn from, and are scored on."""
 
-import csv
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 from earsight_server.pipeline.audio import read_audio
 from earsight_server.pipeline.errors import BadInput
 
+from ..table import Table
 from . import synthesis
 
 ESC10_LABELS = {
@@ -29,16 +29,17 @@ DANGER = {"Siren", "Alarm"}
 # Higher for warnings, and for the sounds that fans and engines resemble.
 THRESHOLDS = (
     dict.fromkeys(LABELS, 0.75)
-    | dict.fromkeys([*DANGER, "Rooster"], 0.9)
+    | {"Siren": 0.9, "Alarm": 0.95, "Rooster": 0.9}
     | {"Rain": 0.8, "Crackling fire": 0.8, "Sea waves": 0.95, "Helicopter": 0.95}
 )
 # A bark is over at once, but a sound that goes on must be heard to go on.
 SECONDS_TO_TELL = (
     dict.fromkeys(LABELS, 2.0)
-    | dict.fromkeys(["Dog", "Sneeze"], 0.5)
-    | dict.fromkeys(["Rooster", "Speech", "Siren", "Alarm"], 0.75)
+    | dict.fromkeys(["Dog", "Sneeze", *DANGER], 0.5)
+    | dict.fromkeys(["Rooster", "Speech"], 0.75)
     | {"Crying baby": 1.0}
 )
+NOT_MEDIA = {".csv", ".db", ".ini", ".json", ".md", ".pdf", ".tsv", ".txt", ".xlsx", ".jpg", ".png"}
 MAX_SECONDS = 60
 SYNTHETIC_CLIPS = 300
 
@@ -48,6 +49,7 @@ class Recording:
     label: str  # One that is not in LABELS must raise nothing.
     samples: np.ndarray
     fold: int = 0
+    foreground: bool = True
 
 
 def read_esc10(folder: Path) -> list[Recording]:
@@ -55,22 +57,42 @@ def read_esc10(folder: Path) -> list[Recording]:
     tables = sorted(folder.glob("meta/*.csv"))
     if not tables:
         raise BadInput(f"{folder} has no meta/*.csv: give the folder that holds meta/ and audio/")
-    with tables[0].open(encoding="utf-8-sig", newline="") as file:
-        table = csv.DictReader(file)
-        if missing := {"filename", "fold", "category"} - set(table.fieldnames or ()):
-            raise BadInput(f"{tables[0]} lacks ESC-50's columns {', '.join(sorted(missing))}")
-        return [
-            Recording(label, read_audio(folder / "audio" / row["filename"]), int(row["fold"]))
-            for row in table
-            if (label := ESC10_LABELS.get(row["category"]))
-        ]
+    return [
+        Recording(label, read_audio(folder / "audio" / row["filename"]), int(row["fold"]))
+        for row in Table(tables[0], ["filename", "fold", "category"]).rows
+        if (label := ESC10_LABELS.get(row["category"]))
+    ]
+
+
+def read_urbansound8k(folder: Path) -> list[Recording]:
+    columns = ["slice_file_name", "fold", "class", "salience"]
+    return [
+        Recording(
+            row["class"],
+            read_audio(folder / "audio" / f"fold{row['fold']}" / row["slice_file_name"]),
+            int(row["fold"]),
+            row["salience"] == "1",
+        )
+        for row in Table(folder / "metadata" / "UrbanSound8K.csv", columns).rows
+    ]
+
+
+def media_files(folder: Path) -> list[Path]:
+    """Every file under a folder, but for hidden ones and the notes that lie among recordings."""
+    return [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.is_file()
+        and path.suffix.lower() not in NOT_MEDIA
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
 
 
 def read_folders(folder: Path) -> list[Recording]:
     """The files in `speech/`, `music/` and `other/`."""
     recordings = []
     for name, label in FOLDER_LABELS.items():
-        paths = sorted(folder.glob(f"{name}/[!.]*"))
+        paths = media_files(folder / name)
         if not paths:
             raise BadInput(
                 f"{folder / name} has no recordings: scripts/fetch-training-media.sh fills it"

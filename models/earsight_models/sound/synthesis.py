@@ -96,9 +96,15 @@ def machine(rng: Random, seconds: float) -> np.ndarray:
     wave = np.fft.irfft(spectrum * _wavering(rng, octaves, 0.5, rng.uniform(1, 10)), len(t))
     wave /= wave.std()
     for _ in range(rng.integers(3)):
-        pitch = np.exp(rng.uniform(np.log(50), np.log(5000))) * _wavering(rng, t, 0.01, 2)
+        pitch = np.exp(rng.uniform(np.log(50), np.log(6000))) * _wavering(rng, t, 0.01, 2)
         level = 10 ** rng.uniform(-0.7, 0.7) * _wavering(rng, t, rng.uniform(0, 0.7), 8)
-        wave += level * _tone(rng, pitch, rng.integers(1, 10))
+        harmonics = rng.integers(1, 10)
+        if rng.random() < 0.3:  # A bit that screeches on and off, at no steady beat.
+            level *= _wavering(rng, t, 1, rng.uniform(3, 20))
+        elif pitch[0] < 350 or pitch[0] > 2000:  # A motor that labours, outside a siren's range.
+            pitch *= _wavering(rng, t, rng.uniform(0, 0.25), rng.uniform(0.5, 3))
+            harmonics *= 3
+        wave += level * _tone(rng, pitch, harmonics)
     return _normalised(wave * _wavering(rng, t, 0.1, 2))
 
 

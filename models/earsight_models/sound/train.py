@@ -12,23 +12,14 @@ from earsight_server.pipeline.audio import Windows
 
 from ..training import Schedule, fit
 from .mixing import Mixer
-from .network import Layer, Sed, SedSettings
+from .network import PAPER, Sed, SedSettings
 from .recordings import ESC10_LABELS, LABELS, Recording, synthesise
 
 log = logging.getLogger(__name__)
 
 PRESETS = {
     "default": (SedSettings(), Schedule(steps=2400, batch=32, learning_rate=5e-3)),
-    "paper": (
-        SedSettings(
-            bands=40,
-            window=640,
-            hop=640,
-            frames=25,
-            layers=(Layer(32, (5, 7), (2, 1)), Layer(64, (5, 7), (4, 5))),
-        ),
-        Schedule(steps=1100, batch=200, learning_rate=1e-5),
-    ),
+    "paper": (PAPER, Schedule(steps=1100, batch=200, learning_rate=1e-5)),
 }
 POSITIVE_WEIGHT = 2.0
 
@@ -60,7 +51,7 @@ def accuracy(network: Sed, clips: Sequence[Recording]) -> float:
     for clip in clips:
         windows = Windows(settings.samples, settings.hop * settings.frames_per_output)
         patches = np.stack([patch for _, patch in windows.add(clip.samples)])
-        scores = network(torch.from_numpy(patches)).mean(0)[columns]
+        scores = network(torch.from_numpy(patches))[0].mean(0)[columns]
         right += names[int(scores.argmax())] == clip.label
     return right / len(clips)
 

@@ -9,6 +9,8 @@ import numpy as np
 from .decode import decode_file
 
 SAMPLE_RATE = 16_000
+HOP_SECONDS = 0.25  # Between the windows that the sound models hear.
+HOP_SAMPLES = round(HOP_SECONDS * SAMPLE_RATE)
 MAX_DRIFT = 0.25  # Seconds by which samples may trail their timestamps before silence is put in.
 
 
@@ -74,13 +76,16 @@ class Windows:
             yield self._count / SAMPLE_RATE, self._samples
 
 
-def read_audio(path: Path, max_seconds: float = float("inf")) -> np.ndarray:
+def audio_pieces(path: Path, max_seconds: float = float("inf")) -> Iterator[np.ndarray]:
     """A file's sound, as the server would hear it."""
     track = MonoTrack()
-    pieces = [np.zeros(0, np.float32)]
-    for time, _, frame in decode_file(path):
+    for time, _, frame in decode_file(path, sound_only=True):
         if time > max_seconds:
             break
         if isinstance(frame, av.AudioFrame):
-            pieces += track.add(time, frame)
-    return np.concatenate([*pieces, *track.flush()])
+            yield from track.add(time, frame)
+    yield from track.flush()
+
+
+def read_audio(path: Path, max_seconds: float = float("inf")) -> np.ndarray:
+    return np.concatenate([np.zeros(0, np.float32), *audio_pieces(path, max_seconds)])

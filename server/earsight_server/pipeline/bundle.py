@@ -12,7 +12,7 @@ from earsight_protos.bundle_pb2 import Manifest
 
 from .errors import BadSetup
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "manifest.json"
 
 
@@ -31,22 +31,31 @@ class Bundle:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        path = folder / MANIFEST
-        try:
-            manifest = json_format.Parse(path.read_bytes(), Manifest(), ignore_unknown_fields=True)
-        except (OSError, ValueError, json_format.ParseError) as error:
-            raise BadSetup(f"{path} cannot be read ({error}): run `earsight export`") from error
+        manifest = read_manifest(folder)
         if not 1 <= manifest.format <= FORMAT:
             raise BadSetup(
                 f"{folder} has bundle format {manifest.format}, and this Earsight reads 1 to "
                 f"{FORMAT}: upgrade it, or run `earsight export`"
             )
-        folder /= manifest.folder
-        for name, size in manifest.files.items():
-            if not (folder / name).is_file() or (folder / name).stat().st_size != size:
-                raise BadSetup(f"{folder / name} is missing or damaged: run `earsight export`")
+        bundle = cls(folder / manifest.folder, manifest)
+        for name in manifest.files:
+            if not bundle.has_whole(name):
+                path = bundle.folder / name
+                raise BadSetup(f"{path} is missing or damaged: run `earsight export`")
         require_matching_features(manifest)
-        return cls(folder, manifest)
+        return bundle
+
+    def has_whole(self, name: str) -> bool:
+        path = self.folder / name
+        return path.is_file() and path.stat().st_size == self.manifest.files.get(name)
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    try:
+        return json_format.Parse(path.read_bytes(), Manifest(), ignore_unknown_fields=True)
+    except (OSError, ValueError, json_format.ParseError) as error:
+        raise BadSetup(f"{path} cannot be read ({error}): run `earsight export`") from error
 
 
 def require_matching_features(manifest: Manifest) -> None:

@@ -67,11 +67,13 @@ class Decoder:
         self._damage_run = 0
         self._cause = "it holds no whole frame (an MP4 must be fragmented, or have its index first)"
 
-    def container(self, source: Readable) -> Iterator[TimedFrame]:
+    def container(self, source: Readable, sound_only: bool = False) -> Iterator[TimedFrame]:
         with self._open(source) as container:
             if container.format.name == "mpegts":
                 self._clock = MediaClock(MAX_BROADCAST_GAP)
-            streams = _main_streams(container)
+            streams = [s for s in _main_streams(container) if s.type == "audio" or not sound_only]
+            if not streams:
+                raise BadInput("there is no audio track")
             for stream in streams:
                 self._prepare(stream.codec_context)
             for packet in self._demux(container, streams):
@@ -193,9 +195,9 @@ def hardware_decoder(kind: str) -> HWAccel | None:
     return hardware
 
 
-def decode_file(path: Path) -> Iterator[TimedFrame]:
+def decode_file(path: Path, sound_only: bool = False) -> Iterator[TimedFrame]:
     with path.open("rb") as file:
         try:
-            yield from Decoder().container(file)
+            yield from Decoder().container(file, sound_only)
         except BadInput as error:
             raise BadInput(f"{path}: {error}") from error

@@ -8,7 +8,7 @@ import numpy as np
 from .bundle import FORMAT, Bundle
 from .device import Device
 from .errors import BadSetup
-from .graph import Graph, Tensors, has_cuda_provider
+from .graph import Graph, Tensors, require_cuda_provider
 from .metrics import Metrics
 from .stage import Stage
 from .vlm import Request, Vlm
@@ -28,13 +28,13 @@ class Engine:
             manifest.captioners and manifest.HasField("proposer") and manifest.HasField("sound")
         ):
             raise BadSetup("the bundle holds only features: run `earsight export`")
-        if device.name == "cuda" and not has_cuda_provider():
-            raise BadSetup("this ONNX Runtime has no CUDA provider: install earsight[gpu]")
+        if device.name == "cuda":
+            require_cuda_provider()
         if device.name == "cuda" and manifest.target != "cuda":
             raise BadSetup("the bundle is tuned for a CPU: run `earsight export --device cuda`")
         if manifest.format < FORMAT:
             log.warning(
-                "This bundle is from an older Earsight: `earsight export` makes a faster one"
+                "This bundle is from an older Earsight: `earsight export` makes a better one"
             )
         self.device = device.name
         self.metrics = Metrics()
@@ -48,10 +48,14 @@ class Engine:
             "backward": Graph(folder / manifest.proposer.backward_graph),
             "sound": Graph(folder / manifest.sound.graph),
         }
+        graphs |= {model.name: Graph(folder / model.graph) for model in manifest.taught}
+        if manifest.HasField("scene"):
+            graphs["scene"] = Graph(folder / manifest.scene.graph)
+        taught = {model.name: "taught" for model in manifest.taught}
         vlm = Vlm(folder, manifest.captioners[0], device.share(CAPTION_SHARE))
         self.blanks = {name: graph.blank() for name, graph in graphs.items()}
         self.stages: dict[str, Stage[Tensors, Tensors]] = {
-            name: Stage(name, graph.batch, MAX_BATCH, self.metrics)
+            name: Stage(taught.get(name, name), graph.batch, MAX_BATCH, self.metrics)
             for name, graph in graphs.items()
         }
         self.captioners = {model.name: model for model in manifest.captioners}

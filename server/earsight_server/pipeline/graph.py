@@ -28,6 +28,11 @@ def has_cuda_provider() -> bool:
     return CUDA in onnxruntime.get_available_providers()
 
 
+def require_cuda_provider() -> None:
+    if not has_cuda_provider():
+        raise BadSetup("this ONNX Runtime has no CUDA provider: install earsight[gpu]")
+
+
 @contextmanager
 def _allocating() -> Iterator[None]:
     try:
@@ -53,11 +58,10 @@ class Graph:
         options.log_severity_level = 4  # Errors are raised, and need no second telling.
         # Spin within a run, where it pays, but leave the cores to other graphs between runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
         provider, settings = CPU, {}
         if device.name == "cuda":
-            if not has_cuda_provider():
-                raise BadSetup("this ONNX Runtime has no CUDA provider: install earsight[gpu]")
+            require_cuda_provider()
+            options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
             onnxruntime.preload_dlls()
             provider = CUDA
             settings = {
@@ -78,11 +82,11 @@ class Graph:
         inputs = self.session.get_inputs()
         self.shapes = {item.name: item.shape for item in inputs}
         self.floats = {item.name: FLOATS[item.type] for item in inputs if item.type in FLOATS}
-        self._outputs = [item.name for item in self.session.get_outputs()]
+        self.outputs = [item.name for item in self.session.get_outputs()]
 
     def __call__(self, inputs: Tensors) -> dict[str, np.ndarray]:
         with _allocating():
-            return dict(zip(self._outputs, self.session.run(self._outputs, inputs), strict=True))
+            return dict(zip(self.outputs, self.session.run(self.outputs, inputs), strict=True))
 
     def blank(self) -> Tensors:
         """An item of zeros."""
@@ -90,6 +94,9 @@ class Graph:
             name: np.zeros(shape[1:], self.floats.get(name, np.uint8))
             for name, shape in self.shapes.items()
         }
+
+    def one(self, item: Tensors) -> Tensors:
+        return self.batch([item])[0]
 
     def batch(self, items: list[Tensors]) -> list[Tensors]:
         """Runs items that lack the batch axis, as one batch."""

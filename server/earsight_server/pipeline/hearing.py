@@ -1,57 +1,100 @@
-"""One stream's audio: frames in, sound events out. It never waits for video work."""
+"""One stream's audio: frames in, sounds and scenes out. It never waits for video work."""
 
-import math
-from collections import deque
 from collections.abc import Iterable
 
 import av
 import numpy as np
 
-from .audio import SAMPLE_RATE, MonoTrack, Windows
-from .engine import Engine
-from .outlet import Outlet
-from .sounds import HOP_SECONDS, SoundEvents
+from earsight_protos.bundle_pb2 import LABEL_ROLE_PLACE, SoundModel
+from earsight_protos.earsight_pb2 import Scores, SoundOptions
+from earsight_protos.limits import MAX_TOP_SCORES
 
-SILENT_BELOW = 3e-4  # A peak of -70 dBFS.
-SILENT_SAMPLES = SAMPLE_RATE // 2
+from . import scenes
+from .audio import HOP_SAMPLES, HOP_SECONDS, MonoTrack, Windows
+from .ear import Ear
+from .engine import Engine
+from .errors import BadInput
+from .loudness import Level, Loudness
+from .outlet import Event, Outlet
+from .sounds import SoundEvents
+from .vocabulary import Vocabulary
+
+LOST_SECONDS = 10.0  # Video this far ahead means that the sound track has stopped.
+HOPS_PER_STEP = round(scenes.STEP_SECONDS / HOP_SECONDS)
 
 
 class Hearing:
-    def __init__(self, engine: Engine, outlet: Outlet) -> None:
-        model = engine.manifest.sound
-        self._outlet = outlet
-        self._infer = engine.stages["sound"].caller(outlet.live)
-        self._state = {"state": engine.blanks["sound"]["state"]} if model.memory else {}
-        self._silence = [0.0] * len(model.labels)
-        self._track = MonoTrack()
-        self._size, hop = model.window, round(HOP_SECONDS * SAMPLE_RATE)
-        self._windows = Windows(max(model.window, SILENT_SAMPLES), hop)
-        # Silence is not scored, but a graph with a state must catch up on it afterwards.
-        self._unheard: deque[np.ndarray] = deque(maxlen=math.ceil(model.memory / hop) + 1)
-        self._events = SoundEvents(list(model.labels), outlet.new_id)
+    def __init__(self, engine: Engine, options: SoundOptions, outlet: Outlet) -> None:
+        def ear(stage: str, model: SoundModel) -> Ear:
+            return Ear(model, engine.stages[stage].caller(outlet.live), engine.blanks[stage])
+
+        if options.top_scores > MAX_TOP_SCORES:
+            raise BadInput(f"at most {MAX_TOP_SCORES} top scores can be asked for")
+        sound, taught, scene = engine.manifest.sound, engine.manifest.taught, engine.manifest.scene
+        vocabulary = Vocabulary(sound, taught, options)
+        self.names, self._labels, self._top = (
+            vocabulary.names,
+            vocabulary.labels,
+            options.top_scores,
+        )
+        self._outlet, self._track, self._loudness = outlet, MonoTrack(), Loudness()
+        size = max(HOP_SAMPLES, *(model.window for model in (sound, scene, *taught)))
+        self._windows, self._hops, self._time = Windows(size, HOP_SAMPLES), 0, 0.0
+        self._ears = [ear("sound", sound), *(ear(model.name, model) for model in taught)]
+        self._silence = np.zeros(len(self._labels), np.float32)
+        self._sounds = SoundEvents(vocabulary, outlet.new_id)
+
+        self._scene_ear = ear("scene", scene) if scene.graph else None
+        labels = (scene if scene.graph else sound).labels
+        self._places = [i for i, label in enumerate(labels) if label.role == LABEL_ROLE_PLACE]
+        self._scenes = scenes.SceneEvents([labels[i] for i in self._places], outlet.new_id)
 
     def add(self, time: float, frame: av.AudioFrame) -> None:
         for samples in self._track.add(time, frame):
             self._hear(self._windows.add(samples))
 
+    def reached(self, time: float) -> None:
+        """Takes the video's time, so that a sound ends even if its track just stops."""
+        if time - self._time > LOST_SECONDS:
+            self._end_events()
+
     def finish(self) -> None:
         for samples in self._track.flush():
             self._hear(self._windows.add(samples))
         self._hear(self._windows.flush())
-        for event in self._events.finish():
-            self._outlet.emit(event)
+        self._end_events()
+
+    def _end_events(self) -> None:
+        self._emit([*self._sounds.finish(), *self._scenes.finish()])
 
     def _hear(self, windows: Iterable[tuple[float, np.ndarray]]) -> None:
-        for time, window in windows:
-            for event in self._events.add(time, self._scores(window)):
-                self._outlet.emit(event)
-            self._outlet.observe_lag("sound", time)
+        for self._time, window in windows:
+            self._hops += 1
+            level = self._loudness.add(window)
+            audible = level != Level.SILENT
+            scores = self._scores(window, audible)
+            self._emit(self._sounds.add(self._time, scores, level))
+            if self._top:
+                self._outlet.emit(self._top_scores(scores))
+            self._outlet.observe_lag("sound", self._time)
+            if self._places and self._hops % HOPS_PER_STEP == 0:
+                if self._scene_ear:
+                    scores = self._scene_ear.hear(window)["scores"] * audible
+                self._emit(self._scenes.add(self._time, scores[self._places]))
 
-    def _scores(self, window: np.ndarray) -> list[float]:
-        self._unheard.append(window[-self._size :])
-        if np.abs(window[-SILENT_SAMPLES:]).max() < SILENT_BELOW:
-            return self._silence
-        while self._unheard:
-            outputs = self._infer({"samples": self._unheard.popleft(), **self._state})
-            self._state = {name: outputs[f"next_{name}"].copy() for name in self._state}
-        return outputs["scores"].tolist()
+    def _scores(self, window: np.ndarray, audible: bool) -> np.ndarray:
+        if audible:
+            return np.concatenate([ear.hear(window)["scores"] for ear in self._ears])
+        for ear in self._ears:
+            ear.skip(window)
+        return self._silence
+
+    def _top_scores(self, scores: np.ndarray) -> Scores:
+        best = np.argsort(-scores, kind="stable")[: self._top].tolist()
+        # Highest last, since a taught label can share its name with the model's.
+        top = {self._labels[i].name: round(float(scores[i]), 3) for i in best[::-1] if scores[i]}
+        return Scores(start=max(self._time - HOP_SECONDS, 0), end=self._time, scores=top)
+
+    def _emit(self, events: Iterable[Event]) -> None:
+        for event in events:
+            self._outlet.emit(event)

@@ -10,7 +10,7 @@ from earsight_protos import earsight_pb2 as pb
 
 from .metrics import Metrics
 
-Event = pb.Ready | pb.Caption | pb.Sound | pb.Status
+Event = pb.Ready | pb.Caption | pb.Sound | pb.Scene | pb.Scores | pb.Status
 
 
 class Outlet:

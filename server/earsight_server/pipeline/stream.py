@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import av
 
-from earsight_protos.earsight_pb2 import Ready
+from earsight_protos.earsight_pb2 import Ready, StreamConfig
 
 from .decode import TimedFrame
 from .engine import Engine
@@ -15,15 +15,15 @@ from .seeing import Seeing
 
 
 def run_stream(
-    engine: Engine, captioner: str, frames: Iterable[TimedFrame], outlet: Outlet
+    engine: Engine, config: StreamConfig, frames: Iterable[TimedFrame], outlet: Outlet
 ) -> None:
     """Blocks until the frames end. Open events are closed even if they end in bad input."""
-    captioner = captioner or next(iter(engine.captioners))
+    captioner = config.captioner or next(iter(engine.captioners))
     if captioner not in engine.captioners:
         names = ", ".join(engine.captioners)
         raise BadInput(f"there is no captioner {captioner[:40]!r}; this server has: {names}")
-    outlet.emit(_ready(engine, captioner))
-    hearing = Hearing(engine, outlet)
+    hearing = Hearing(engine, config.sounds, outlet)
+    outlet.emit(_ready(engine, captioner, hearing.names))
     seeing: Seeing | None = None
     faults: list[BadInput] = []
     try:
@@ -32,6 +32,7 @@ def run_stream(
             if isinstance(frame, av.AudioFrame):
                 hearing.add(time, frame)
             else:
+                hearing.reached(time)
                 seeing = seeing or Seeing(engine, captioner, outlet)
                 seeing.add(time, duration, frame)
         hearing.finish()
@@ -51,11 +52,10 @@ def _until_fault(frames: Iterable[TimedFrame], faults: list[BadInput]) -> Iterat
         faults.append(fault)
 
 
-def _ready(engine: Engine, captioner: str) -> Ready:
+def _ready(engine: Engine, captioner: str, sounds: list[str]) -> Ready:
     manifest = engine.manifest
     roles = ("appearance", "motion", "proposer", "sound")
-    return Ready(
-        device=engine.device,
-        models={role: getattr(manifest, role).name for role in roles} | {"captioner": captioner},
-        sounds=[label.name for label in manifest.sound.labels],
-    )
+    models = {role: getattr(manifest, role).name for role in roles} | {"captioner": captioner}
+    if manifest.HasField("scene"):
+        models["scene"] = manifest.scene.name
+    return Ready(device=engine.device, models=models, sounds=sounds)

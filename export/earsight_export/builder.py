@@ -69,6 +69,17 @@ class Builder:
         self._graph.node.append(helper.make_node(kind, inputs, names, names[0], **attributes))
         return names
 
+    def include(
+        self, model: onnx.ModelProto, prefix: str, inputs: Mapping[str, str]
+    ) -> dict[str, str]:
+        """Adds another model's nodes, and returns the name that each of its outputs has here."""
+        graph = onnx.compose.add_prefix_graph(model.graph, prefix)
+        for name, value in inputs.items():
+            self.node("Identity", [value], [prefix + name], {})
+        self._graph.node.extend(graph.node)
+        self._graph.initializer.extend(graph.initializer)
+        return {output.name: prefix + output.name for output in model.graph.output}
+
     def save(self, path: Path, name: str, value: str, dtype: int) -> None:
         """Ends the graph with its main output."""
         self.node("Cast", [value], [self.output(name, dtype)], {"to": dtype})

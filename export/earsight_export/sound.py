@@ -1,0 +1,71 @@
+"""Exports the SED and ASC networks."""
+
+from pathlib import Path
+
+import numpy as np
+
+from earsight_models.checkpoint import fingerprint
+from earsight_models.scene.network import NO_SCENE, THRESHOLD, Asc
+from earsight_models.sound.network import Sed, StreamingSed
+from earsight_models.sound.recordings import DANGER, SECONDS_TO_TELL, THRESHOLDS
+from earsight_protos.bundle_pb2 import LABEL_ROLE_PLACE, LABEL_ROLE_UNTOLD, SoundLabel, SoundModel
+from earsight_server.pipeline.audio import HOP_SAMPLES, SAMPLE_RATE, Windows, read_audio
+
+from .parity import SAMPLE
+from .tracing import trace_checked
+
+OUTPUTS = ("scores", "embedding")
+
+
+def sample_patches(size: int) -> np.ndarray:
+    patches = Windows(size, HOP_SAMPLES).add(read_audio(SAMPLE))
+    return np.stack([patch for _, patch in patches][::4])
+
+
+def export_sed(folder: Path, checkpoint: Path) -> SoundModel:
+    network = Sed.load(checkpoint)
+    settings = network.settings
+    labels = [
+        SoundLabel(
+            name=name,
+            threshold=THRESHOLDS[name],
+            danger=name in DANGER,
+            min_seconds=SECONDS_TO_TELL[name],
+        )
+        for name in settings.labels
+    ]
+    model = SoundModel(name=f"sed-{fingerprint(checkpoint)}", graph="sound.onnx", labels=labels)
+    if HOP_SAMPLES % (settings.hop * settings.frames_per_output):  # Patches share no outputs.
+        model.window = settings.samples
+        inputs = {"samples": sample_patches(model.window)}
+        trace_checked(network, inputs, OUTPUTS, folder / model.graph)
+        return model
+    model.window = HOP_SAMPLES + settings.window - settings.hop
+    model.memory = settings.samples + SAMPLE_RATE  # The patch's first output hears earlier ones.
+    streaming, samples = StreamingSed(network), sample_patches(model.window)
+    state = np.random.default_rng(0).random((len(samples), sum(streaming.sizes)), np.float32)
+    inputs = {"samples": samples, "state": state}
+    trace_checked(streaming, inputs, (*OUTPUTS, "next_state"), folder / model.graph)
+    return model
+
+
+def export_asc(folder: Path, checkpoint: Path) -> SoundModel:
+    network = Asc.load(checkpoint)
+    labels = [
+        SoundLabel(
+            name=name,
+            threshold=THRESHOLD,
+            role=LABEL_ROLE_UNTOLD if name == NO_SCENE else LABEL_ROLE_PLACE,
+        )
+        for name in network.settings.labels
+    ]
+    model = SoundModel(
+        name=f"asc-{fingerprint(checkpoint)}",
+        graph="scene.onnx",
+        window=network.settings.samples,
+        labels=labels,
+        custom=fingerprint(checkpoint) != fingerprint(Asc.shipped()),
+    )
+    inputs = {"samples": sample_patches(model.window)}
+    trace_checked(network, inputs, ["scores"], folder / model.graph)
+    return model

@@ -1,0 +1,1 @@
+"""Google's YAMNet (Plakal and Ellis), from its TFLite file to a served graph."""

@@ -1,0 +1,92 @@
+"""Fetches YAMNet, converts it, and checks the graph against LiteRT."""
+
+import hashlib
+import io
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pooch
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+from earsight_protos.bundle_pb2 import SoundModel
+from earsight_server.pipeline.audio import HOP_SAMPLES, Windows, read_audio
+from earsight_server.pipeline.bundle import cache_folder
+from earsight_server.pipeline.ear import Ear
+from earsight_server.pipeline.errors import BadSetup
+from earsight_server.pipeline.graph import Graph
+
+from ..parity import SAMPLE, relative_error, require_close
+from .graph import PATCH, WINDOW, Source, write_graph
+from .labels import sound_labels
+
+URL = (
+    "https://raw.githubusercontent.com/tensorflow/tflite-support/"
+    "dd3362ea685bb7ab1f7268c81ec567d3b720ae57/tensorflow_lite_support/cc/test/testdata/task/audio/"
+    "yamnet_audio_classifier_with_metadata.tflite"
+)
+SHA256 = "10c95ea3eb9a7bb4cb8bddf6feb023250381008177ac162ce169694d05c317de"
+EMBEDDING = 115  # The tensor's number.
+TOLERANCE = 0.15  # Two int8 runtimes round differently, and LiteRT's scores move in coarse steps.
+
+
+def fetch(url: str = URL) -> Path:
+    pooch.get_logger().setLevel("ERROR")
+    try:
+        return Path(pooch.retrieve(url, f"sha256:{SHA256}", "yamnet.tflite", cache_folder()))
+    except (OSError, ValueError) as error:
+        raise BadSetup(
+            f"YAMNet could not be downloaded ({type(error).__name__}). Get it from {url} in some "
+            "other way, and give it with `--from FILE`"
+        ) from error
+
+
+def checked(path: Path) -> bytes:
+    with path.open("rb") as file:
+        if hashlib.file_digest(file, "sha256").hexdigest() != SHA256:
+            raise BadSetup(f"{path} is not Google's int8 YAMNet, or is damaged: get it from {URL}")
+    return path.read_bytes()
+
+
+def export_yamnet(folder: Path, content: bytes) -> SoundModel:
+    """The bundle keeps the file, so that later exports can convert it again."""
+    with zipfile.ZipFile(io.BytesIO(content)) as attached:
+        names = attached.read("yamnet_label_list.txt").decode().splitlines()
+    model = SoundModel(
+        name="yamnet",
+        graph="yamnet.onnx",
+        source="yamnet.tflite",
+        window=WINDOW,
+        memory=PATCH - WINDOW,
+        labels=sound_labels(names),
+    )
+    (folder / model.source).write_bytes(content)
+    write_graph(Source(content), folder / model.graph)
+    errors = strays(folder, model, read_audio(SAMPLE))
+    require_close("YAMNet", max(errors.values()), TOLERANCE, "LiteRT")
+    return model
+
+
+def strays(folder: Path, model: SoundModel, samples: np.ndarray) -> dict[str, float]:
+    """Each output's relative error: streamed through the graph, against whole patches in LiteRT."""
+    peer = Interpreter(
+        str(folder / model.source),
+        experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+        experimental_preserve_all_tensors=True,
+    )
+    peer.allocate_tensors()
+    [given], [result] = peer.get_input_details(), peer.get_output_details()
+    scale, zero = peer.get_tensor_details()[EMBEDDING]["quantization"]
+    graph = Graph(folder / model.graph)
+    ear = Ear(model, graph.one, graph.blank())
+    ours, theirs = [], []
+    for _, patch in Windows(PATCH, HOP_SAMPLES).add(samples):
+        peer.set_tensor(given["index"], patch)
+        peer.invoke()
+        embedding = scale * (peer.get_tensor(EMBEDDING).ravel().astype(float) - zero)
+        theirs.append({"scores": peer.get_tensor(result["index"])[0], "embedding": embedding})
+        ours.append(ear.hear(patch))
+    return {
+        name: relative_error(*(np.array([row[name] for row in rows]) for rows in (ours, theirs)))
+        for name in ("scores", "embedding")
+    }

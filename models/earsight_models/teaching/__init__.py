@@ -1,0 +1,1 @@
+"""Learns a user's own sounds from few labels."""

@@ -1,0 +1,89 @@
+"""The sounds that one stream is told of: the models' labels, as its client has chosen them."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from earsight_protos.bundle_pb2 import (
+    LABEL_ROLE_BROAD,
+    LABEL_ROLE_UNSPECIFIED,
+    Manifest,
+    SoundModel,
+)
+from earsight_protos.earsight_pb2 import SoundOptions
+
+from .errors import BadInput
+
+TOLD_ROLES = (LABEL_ROLE_UNSPECIFIED, LABEL_ROLE_BROAD)
+MAX_CHOICES = 2048
+
+
+def taught_labels(manifest: Manifest) -> list[str]:
+    return [
+        each.name for model in manifest.taught for each in model.labels if each.role in TOLD_ROLES
+    ]
+
+
+class Vocabulary:
+    """A label is known by its place among the scores of all the models, laid end to end."""
+
+    def __init__(
+        self, sound: SoundModel, taught: Sequence[SoundModel], options: SoundOptions
+    ) -> None:
+        self.labels = [label for model in (sound, *taught) for label in model.labels]
+        self._first_taught = len(sound.labels)
+        self._places = {label.name: index for index, label in enumerate(sound.labels)}
+        told = [i for i, label in enumerate(self.labels) if label.role in TOLD_ROLES]
+        self.names = list(dict.fromkeys(self.labels[i].name for i in told))
+        self._folded = {name.casefold(): name for name in self.names}
+        if max(len(options.labels), len(options.thresholds)) > MAX_CHOICES:
+            raise BadInput(f"config.sounds may name at most {MAX_CHOICES} labels")
+        chosen = set(map(self._known, options.labels)) or set(self.names)
+        given = {self._known(name): score for name, score in options.thresholds.items()}
+        for name, score in given.items():
+            if not 0 < score <= 1:
+                raise BadInput(
+                    f"the threshold of {name!r} is {score:g}: it must be over 0, up to 1"
+                )
+
+        self.thresholds = np.full(len(self.labels), np.inf, np.float32)
+        self.told_as: dict[int, str] = {}
+        for index in told:
+            lineage = [self.labels[each].name for each in self.lineage(index)]
+            if name := next((each for each in lineage if each in chosen), ""):
+                self.told_as[index] = name
+                own = self.labels[index].threshold
+                self.thresholds[index] = next((given[n] for n in lineage if n in given), own)
+
+    def lineage(self, index: int) -> Iterator[int]:
+        """The label, and then each that it is a kind of."""
+        yield index
+        while parent := self.labels[index].parent:
+            yield (index := self._places[parent])
+
+    def source(self, index: int) -> int:
+        """The widest label for the same thing: "Dog" for "Bark", but not "Animal"."""
+        exact = (each for each in self.lineage(index) if not self.is_broad(each))
+        return [index, *exact][-1]
+
+    def are_kindred(self, first: int, second: int) -> bool:
+        """As "Buzzer" and "Alarm clock" are, which a model can take turns to call one sound."""
+        return not set(self.lineage(first)).isdisjoint(self.lineage(second))
+
+    def is_broad(self, index: int) -> bool:
+        return self.labels[index].role == LABEL_ROLE_BROAD
+
+    def is_special(self, index: int) -> bool:
+        """A danger or a taught sound, which never gives way to an ordinary one."""
+        return self.labels[index].danger or index >= self._first_taught
+
+    def _known(self, name: str) -> str:
+        folded = name[:100].strip().casefold()
+        if folded in self._folded:
+            return self._folded[folded]
+        # Many labels list synonyms, and one of those is far nearer than any whole label.
+        parts = {p.strip(): each for key, each in self._folded.items() for p in key.split(",")}
+        [nearest] = difflib.get_close_matches(folded, parts | self._folded, 1, cutoff=0)
+        suggestion = (parts | self._folded)[nearest]
+        raise BadInput(f"there is no sound {name[:100]!r}; did you mean {suggestion!r}?")
