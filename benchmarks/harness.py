@@ -4,7 +4,7 @@ import argparse
 import platform
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,8 +55,9 @@ class PeakMemory:
         self._thread.join()
 
     def _watch(self) -> None:
-        while not self._ended.wait(0.1):
-            self.gb = max(self.gb, self._process.memory_info().rss / 1e9)
+        with suppress(psutil.NoSuchProcess):
+            while not self._ended.wait(0.1):
+                self.gb = max(self.gb, self._process.memory_info().rss / 1e9)
 
 
 def machine(device: str) -> str:

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,13 @@ def models(tmp_path_factory):
         with Server(folder):
             pass
     return folder
+
+
+@pytest.fixture
+def own_models(models, tmp_path):
+    """A copy that a test may change."""
+    yield shutil.copytree(models, tmp_path / "bundle")
+    shutil.rmtree(tmp_path / "bundle")
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,4 @@
 import json
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,31 +7,28 @@ import pytest
 import torch
 
 import media
-from earsight_export import trained
+from earsight_export import sound, trained
 from earsight_export.parity import require_close
 from earsight_export.photos import CHECK, photos
 from earsight_export.publish import publish
 from earsight_export.tracing import stray
 from earsight_models.motion.network import C3d
 from earsight_models.proposer.network import Proposer
-from earsight_models.sound import synthesis
-from earsight_models.sound.network import Sed, StreamingSed
-from earsight_models.sound.recordings import DANGER, LABELS, THRESHOLDS
+from earsight_models.sound.network import Layer, Sed, SedSettings
+from earsight_models.sound.recordings import LABELS
 from earsight_protos.bundle_pb2 import Manifest
-from earsight_server.pipeline.audio import Windows
+from earsight_server.pipeline.audio import HOP_SAMPLES, Windows, read_audio
 from earsight_server.pipeline.bundle import Bundle
 from earsight_server.pipeline.device import Device
-from earsight_server.pipeline.engine import Engine
+from earsight_server.pipeline.ear import Ear, at_rest
 from earsight_server.pipeline.errors import BadSetup
-from earsight_server.pipeline.graph import has_cuda_provider
-from earsight_server.pipeline.hearing import Hearing
-from earsight_server.pipeline.outlet import Outlet
+from earsight_server.pipeline.graph import Graph, has_cuda_provider
 from earsight_server.pipeline.vlm import Request, Vlm
 from running import earsight
 
 
 def writing(text):
-    def build(folder):
+    def build(folder, _):
         (folder / "graph.onnx").write_text(text)
         if text == "bad":
             raise BadSetup("it strays")
@@ -111,30 +107,31 @@ def test_cuda_is_never_silently_replaced_by_the_cpu(models, server):
     assert "Using the CPU, because" in server.log()
 
 
-def test_the_served_sound_graph_scores_as_torch_does_on_whole_patches(models):
-    hiss = np.random.default_rng(0).normal(0, 1e-5, 4 * media.RATE)  # Too quiet to be scored.
-    parts = [media.beeps(1), hiss[: media.RATE], media.beeps(1), hiss, media.beeps(1)]
-    samples, network = np.concatenate(parts).astype(np.float32), Sed.load(Sed.shipped())
-    with closing(Engine(Bundle.open(models), Device())) as engine:
-        hearing = Hearing(engine, Outlet("", False, print, engine.metrics))
-        patches = Windows(network.settings.samples, media.RATE // 4).add(samples)
-        scored = [(hearing._scores(patch), patch) for _, patch in patches]
-    heard = [(scores, patch) for scores, patch in scored if any(scores)]
-    assert 12 <= len(heard) < len(scored)
-    for scores, patch in heard:
-        patch, nothing = torch.tensor(patch)[None], torch.zeros(1, network.settings.bands, 0)
-        expected = StreamingSed(network, DANGER)(patch, nothing)[0][0]
-        assert scores == pytest.approx(expected.tolist(), abs=1e-3)
-        assert scores[:-2] == pytest.approx(network(patch)[0, :-2].tolist(), abs=1e-3)
+def test_the_served_sound_graph_scores_as_torch_does_on_all_that_it_has_heard(models):
+    bundle, network = Bundle.open(models), Sed.load(Sed.shipped())
+    model, settings = bundle.manifest.sound, network.settings
+    graph = Graph(bundle.folder / model.graph)
+    ear = Ear(model, graph.one, at_rest(model, graph))
+    samples = np.concatenate([media.beeps(2), read_audio(media.SAMPLE, 8)]).astype(np.float32)
+    longer = settings.samples + 8 * HOP_SAMPLES
+    for number, (_, window) in enumerate(Windows(longer, HOP_SAMPLES).add(samples)):
+        if number in (3, *range(8, 30)):
+            ear.skip(window)
+            continue
+        heard = network.embedded(network.mel(torch.tensor(window)[None]))
+        scores, embedding = network.judged(heard[..., -settings.outputs :])
+        served = ear.hear(window)
+        assert served["scores"] == pytest.approx(scores[0].tolist(), abs=1e-3)
+        assert served["embedding"] == pytest.approx(embedding[0].tolist(), abs=1e-3)
 
 
-def test_a_siren_after_quiet_is_heard_sooner_as_a_danger():
-    network, rng = Sed.load(Sed.shipped()), np.random.default_rng(0)
-    patches = rng.normal(0, 0.005, (20, network.settings.samples)).astype(np.float32)
-    patches[:, -media.RATE * 3 // 4 :] += [0.2 * synthesis.siren(rng, 0.75) for _ in patches]
-    nothing, siren = torch.zeros(20, network.settings.bands, 0), LABELS.index("Siren")
-    plain, urgent = (
-        StreamingSed(network, labels)(torch.tensor(patches), nothing)[0][:, siren]
-        for labels in ((), DANGER)
-    )
-    assert (urgent > THRESHOLDS["Siren"]).sum() > (plain > THRESHOLDS["Siren"]).sum()
+def test_a_sound_checkpoint_with_the_first_releases_sizes_is_still_served(tmp_path):
+    first = Layer(24, (5, 8), (2, 1), stride=(1, 4))
+    settings = SedSettings(LABELS, 48, 400, 160, 256, (first, *SedSettings().layers[1:]))
+    Sed(settings).save(tmp_path / "sed")
+    model = sound.export_sed(tmp_path, tmp_path / "sed")
+    graph = Graph(tmp_path / model.graph)
+    patch = read_audio(media.SAMPLE)[: model.window]
+    expected, _ = Sed.load(tmp_path / "sed")(torch.tensor(patch)[None])
+    scores = Ear(model, graph.one, at_rest(model, graph)).hear(patch)["scores"]
+    assert scores == pytest.approx(expected[0].tolist(), abs=1e-3)

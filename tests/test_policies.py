@@ -1,6 +1,4 @@
-"""Sentences, sound events and view conditions."""
-
-from itertools import count
+"""Sentences and view conditions."""
 
 import av
 import numpy as np
@@ -10,10 +8,8 @@ from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter
 
 import media
-from earsight_protos.bundle_pb2 import SoundLabel
 from earsight_server.pipeline.picture import Picture
 from earsight_server.pipeline.sentence import MAX_WORDS, Sentence
-from earsight_server.pipeline.sounds import HOP_SECONDS, SoundEvents
 from earsight_server.pipeline.view import CHANGED_ABOVE, Condition, View
 
 
@@ -49,27 +45,6 @@ def test_a_caption_is_never_long_or_unfinished(words):
     text = written(" ".join(words))
     assert len(text.split()) <= MAX_WORDS
     assert text.endswith(".")
-
-
-def heard(scores):
-    events = SoundEvents(
-        [SoundLabel(name="Alarm", threshold=0.8, min_seconds=0.5)], count(1).__next__
-    )
-    told = [e for i, score in enumerate(scores, 1) for e in events.add(i * HOP_SECONDS, [score])]
-    return [*told, *events.finish()]
-
-
-def test_beeps_with_pauses_are_one_event_and_a_blip_is_none():
-    opened, closed = heard([0] * 4 + [0.9, 0.9, 0, 0, 0, 0] * 3 + [0] * 20 + [0.9, 0])
-    assert (opened.start, opened.end, closed.start, closed.end) == (1, 1.5, 1, 4.5)
-
-
-@given(st.lists(st.sampled_from([0, 0.6, 0.9]), max_size=200))
-def test_every_sound_that_opens_closes_before_the_next(scores):
-    events = heard(scores)
-    assert [(e.id, e.final) for e in events] == [
-        (number, final) for number in range(1, len(events) // 2 + 1) for final in (False, True)
-    ]
 
 
 def view(pixels):

@@ -10,7 +10,17 @@ import numpy as np
 import pytest
 
 import media
-from earsight import AsyncClient, AudioFormat, Caption, Packet, Ready, Sound
+from earsight import (
+    AsyncClient,
+    AudioFormat,
+    Caption,
+    EarsightError,
+    Packet,
+    Ready,
+    Scores,
+    Sound,
+    SoundOptions,
+)
 from running import captions, comparable, sounds, statuses
 
 PCM = AudioFormat("pcm", media.RATE)
@@ -173,6 +183,35 @@ def test_silence_and_steady_noise_raise_nothing(client, slope, level, minutes):
 def test_a_test_tone_is_no_siren(client, pitch):
     tone = 0.3 * np.sin(2 * np.pi * pitch * np.arange(20 * media.RATE) / media.RATE)
     assert sounds(client.stream(media.pcm_packets(tone), live=False, audio=PCM)) == []
+
+
+def test_a_sound_ends_when_its_track_stops_though_the_video_goes_on(client):
+    frame = media.jpeg(media.flat(0, 1)[0])
+    ended = threading.Event()
+
+    def packets():
+        yield from media.pcm_packets(media.beeps(3))
+        yield from (Packet("video", second, frame) for second in range(3, 20))
+        assert ended.wait(30)
+
+    for event in client.stream(packets(), live=False, video="jpeg", audio=PCM):
+        if isinstance(event, Sound) and event.final:
+            ended.set()
+
+
+def test_a_client_tunes_what_it_hears(client):
+    def heard(**options):
+        packets = media.pcm_packets(ALARM)
+        return list(client.stream(packets, live=False, audio=PCM, sounds=SoundOptions(**options)))
+
+    events = heard(labels=["dog"], top_scores=3)
+    raw = [event for event in events if isinstance(event, Scores)]
+    assert sounds(events) == []
+    assert [(each.start, each.scores) for each in raw[:2]] == [(0, {}), (0.25, {})]
+    assert (len(raw), len(raw[16].scores), next(iter(raw[16].scores))) == (36, 3, "Alarm")
+    assert len(sounds(heard(thresholds={"Dog": 1e-12}, labels=["Dog"]))) == 1
+    with pytest.raises(EarsightError, match="did you mean 'Siren'"):
+        heard(labels=["sirren"])
 
 
 def test_an_alarm_is_heard_at_a_cameras_8_khz(client):

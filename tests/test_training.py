@@ -1,7 +1,6 @@
 """The networks, and `earsight train` and `eval` on tiny data sets."""
 
 import json
-import wave
 from itertools import pairwise
 
 import numpy as np
@@ -10,14 +9,20 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+import household
 import media
+from earsight_export.publish import amend
+from earsight_export.sound import export_asc
 from earsight_models.adapter.network import Adapter
 from earsight_models.checkpoint import SHIPPED
 from earsight_models.motion.network import PAPER, C3d, from_sports1m
 from earsight_models.proposer.network import Proposer
 from earsight_models.proposer.scoring import tiou
 from earsight_models.proposer.train import targets
+from earsight_models.sound import synthesis
 from earsight_models.sound.network import Sed
+from earsight_models.teaching.methods import METHODS
+from earsight_server.pipeline.audio import read_audio
 from earsight_server.pipeline.errors import BadSetup
 from earsight_server.pipeline.proposals import AGES, HISTORY
 from running import earsight
@@ -35,10 +40,7 @@ def succeeded(*arguments):
 def sound_flags(tmp_path_factory):
     root = tmp_path_factory.mktemp("sounds")
     for name in ("audio/1.wav", "audio/2.wav", "speech/a.wav", "music/a.wav", "other/a.wav"):
-        (root / name).parent.mkdir(exist_ok=True)
-        with wave.open(str(root / name), "w") as file:
-            file.setparams((1, 2, media.RATE, 0, "NONE", ""))
-            file.writeframes(media.pcm(media.beeps(1)))
+        household.write(root / name, media.beeps(1))
     (root / "meta").mkdir()
     (root / "meta/esc50.csv").write_text(
         "filename,fold,category\n1.wav,1,dog\n2.wav,2,rain\nx,1,cow\n"
@@ -75,6 +77,58 @@ def test_the_sound_network_trains_repeatably(sound_flags, tmp_path):
 
 def test_the_published_sound_network_is_scored_on_each_fold(sound_flags):
     assert set(succeeded("eval", "sed", *sound_flags, "--preset", "paper")["folds"]) == {"1", "2"}
+
+
+@pytest.fixture(scope="module")
+def scenes(tmp_path_factory):
+    """Both layouts of the same recordings."""
+    root, rng, rows = tmp_path_factory.mktemp("scenes"), np.random.default_rng(0), []
+    for number in range(8):
+        name, make = (("fire_station", synthesis.siren), ("shop", synthesis.machine))[number % 2]
+        for path in (f"folders/{name}/{number}.wav", f"tut/audio/{number}.wav"):
+            household.write(root / path, make(rng, 4))
+        rows.append(f"audio/{number}.wav\t{name}\r\n")
+    (root / "tut/evaluation_setup").mkdir()
+    (root / "tut/meta.txt").write_text("".join(rows))
+    for fold in (1, 2):
+        listed = "".join(rows[fold * 4 - 4 : fold * 4])
+        (root / f"tut/evaluation_setup/fold{fold}_evaluate.txt").write_text(listed)
+    return root
+
+
+def test_the_published_scene_network_is_scored_on_tuts_folds(scenes):
+    scores = succeeded("eval", "asc", "--scenes", scenes / "tut", "--preset=paper", "--steps=15")
+    assert set(scores["scenes"]) == {"Fire station", "Shop"}
+    assert scores["accuracy"] > 0.5
+
+
+def test_scenes_trained_from_folders_are_exported_and_served(scenes, own_models, tmp_path):
+    succeeded("train", "asc", "--scenes", scenes / "folders", "--steps=80", "--out", tmp_path / "a")
+    amend(own_models, lambda folder, old: old.scene.CopyFrom(export_asc(folder, tmp_path / "a")))
+    heard = [np.tile(read_audio(scenes / f"tut/audio/{number}.wav"), 10) for number in (0, 1)]
+    path = household.write(tmp_path / "walk.wav", np.concatenate(heard))
+    lines = earsight("watch", path, "--models", own_models).stdout.splitlines()
+    told = [line.split(maxsplit=2) for line in lines if line.split()[1] == "scene"]
+    assert [(span[:4], name) for span, _, name in told] == [
+        ("0:00", "Fire station"),
+        ("0:40", "Shop"),
+    ]
+
+
+def test_every_teaching_method_gets_a_curve(models, tmp_path):
+    rows = ["slice_file_name,fold,class,salience"]
+    for number in range(24):
+        name, fold = ("Doorbell", "Kettle", "thud")[number % 3], 1 + number % 2
+        samples = household.recording([name], number)[2 * media.RATE : 3 * media.RATE]
+        household.write(tmp_path / f"audio/fold{fold}/{number}.wav", samples)
+        rows.append(f"{number}.wav,{fold},{name},1")
+    (tmp_path / "metadata").mkdir()
+    (tmp_path / "metadata/UrbanSound8K.csv").write_text("\n".join(rows))
+    flags = ["--urbansound8k", tmp_path, "--models", models, "--plot", tmp_path / "curves.png"]
+    [curves] = succeeded("eval", "teaching", *flags, "--seeds", 2).values()
+    assert set(curves) == set(METHODS)
+    assert all(curve["accuracy"]["12"] > 0.6 for curve in curves.values())
+    assert (tmp_path / "curves.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_c3d_trains_at_a_chosen_width(videos, tmp_path):
@@ -157,4 +211,4 @@ def test_the_wrong_file_is_not_taken_for_a_checkpoint():
 def test_shipped_weights_are_small_and_each_has_a_card():
     weights = list(SHIPPED.glob("*.safetensors"))
     assert sum(path.stat().st_size for path in weights) < 40e6
-    assert [path.with_suffix(".md").exists() for path in weights] == [True] * 4
+    assert [path.with_suffix(".md").exists() for path in weights] == [True] * 5

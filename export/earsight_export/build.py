@@ -4,13 +4,17 @@ import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
+from earsight_models.adapter.network import Adapter
+from earsight_models.motion.network import C3d
 from earsight_models.proposer.network import Proposer
+from earsight_models.scene.network import Asc
+from earsight_models.sound.network import Sed
 from earsight_protos.bundle_pb2 import FeatureModel, Manifest
 from earsight_server.pipeline.bundle import Bundle, require_matching_features
 
@@ -23,12 +27,12 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Recipe:
-    target: str
-    c3d: Path
-    proposer: Path
-    sed: Path
-    asc: Path
-    adapter: Path | None
+    target: str = "cpu"
+    c3d: Path = field(default_factory=C3d.shipped)
+    proposer: Path = field(default_factory=Proposer.shipped)
+    sed: Path = field(default_factory=Sed.shipped)
+    asc: Path = field(default_factory=Asc.shipped)
+    adapter: Path | None = field(default_factory=Adapter.shipped)
     yamnet: bytes | None = None
     keep_yamnet: bool = True  # If the old bundle has it.
     features_only: bool = False
@@ -47,9 +51,9 @@ def _is_kept(old: Bundle, name: str, what: str, remedy: str) -> bool:
     return old.has_whole(name)
 
 
-def _add_sounds(recipe: Recipe, folder: Path, manifest: Manifest, old: Bundle | None) -> None:
+def build_sounds(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
     """YAMNet and taught sounds carry over from the old bundle."""
-    content = recipe.yamnet
+    manifest, content = Manifest(), recipe.yamnet
     if old:
         source = old.manifest.sound.source
         wanted = source and recipe.keep_yamnet and not content
@@ -65,6 +69,7 @@ def _add_sounds(recipe: Recipe, folder: Path, manifest: Manifest, old: Bundle | 
         add_yamnet(content, folder, manifest)
     else:
         manifest.sound.CopyFrom(sound.export_sed(folder, recipe.sed))
+    return manifest
 
 
 def build(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
@@ -94,7 +99,7 @@ def build(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
         with part("Inception-V4"):
             manifest.appearance.CopyFrom(appearance.export_appearance(folder, quantise))
         with part("the sound models"):
-            _add_sounds(recipe, folder, manifest, old)
+            manifest.MergeFrom(build_sounds(recipe, folder, old))
         if not recipe.features_only:
             with part("the proposer"):
                 proposer = trained.export_proposer(folder, recipe.proposer, manifest)

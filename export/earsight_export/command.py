@@ -58,7 +58,7 @@ def _is_servable(folder: Path) -> bool:
 
 def _recipe(args: argparse.Namespace, content: bytes | None) -> Recipe:
     cuda = args.device == "cuda" or (args.device == "auto" and has_cuda_provider())
-    checkpoints = {each.kind: getattr(args, each.kind) or each.shipped() for each in NETWORKS}
+    checkpoints = {each.kind: path for each in NETWORKS if (path := getattr(args, each.kind))}
     if args.without_adapter:
         checkpoints["adapter"] = None
     return Recipe(

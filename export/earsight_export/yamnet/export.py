@@ -12,7 +12,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from earsight_protos.bundle_pb2 import SoundModel
 from earsight_server.pipeline.audio import HOP_SAMPLES, Windows, read_audio
 from earsight_server.pipeline.bundle import cache_folder
-from earsight_server.pipeline.ear import Ear
+from earsight_server.pipeline.ear import Ear, at_rest
 from earsight_server.pipeline.errors import BadSetup
 from earsight_server.pipeline.graph import Graph
 
@@ -36,8 +36,8 @@ def fetch(url: str = URL) -> Path:
         return Path(pooch.retrieve(url, f"sha256:{SHA256}", "yamnet.tflite", cache_folder()))
     except (OSError, ValueError) as error:
         raise BadSetup(
-            f"YAMNet could not be downloaded ({type(error).__name__}). Get it from {url} in some "
-            "other way, and give it with `--from FILE`"
+            f"YAMNet could not be downloaded ({error}). Get it from {url} in some other way, and "
+            "give it with `--from FILE`"
         ) from error
 
 
@@ -78,7 +78,7 @@ def strays(folder: Path, model: SoundModel, samples: np.ndarray) -> dict[str, fl
     [given], [result] = peer.get_input_details(), peer.get_output_details()
     scale, zero = peer.get_tensor_details()[EMBEDDING]["quantization"]
     graph = Graph(folder / model.graph)
-    ear = Ear(model, graph.one, graph.blank())
+    ear = Ear(model, graph.one, at_rest(model, graph))
     ours, theirs = [], []
     for _, patch in Windows(PATCH, HOP_SAMPLES).add(samples):
         peer.set_tensor(given["index"], patch)

@@ -106,6 +106,7 @@ PARENTS = {
     "Canidae, dogs, wolves": "Animal",
     "Singing": "Music",
     "Bell": "",
+    "Snoring": "",
     HORN: "Vehicle",
     "Air horn, truck horn": HORN,
     "Train horn": HORN,

@@ -16,7 +16,7 @@ from .examples import Example
 from .network import QUESTION, Adapter, AdapterSettings, adapted_layers
 from .references import References, is_peopled
 
-SCHEDULE = Schedule(steps=1300, batch=4, learning_rate=7e-4, weight_decay=0.01)
+SCHEDULE = Schedule(steps=1500, batch=4, learning_rate=7e-4, weight_decay=0.01)
 ANSWER_TOKENS = 36  # For each frame, which is about four sentences.
 # Four frames in five show people. Taught in that proportion, it puts one in an empty landscape.
 UNPEOPLED_REPEATS = 3

@@ -37,7 +37,9 @@ def _peaks(block: np.ndarray) -> list[int]:
     frames = find_peaks(power, distance=APART // FRAME)[0].tolist()
     frames = [each for each in frames if HALF <= each * FRAME < HALF + BLOCK]
     frames = [each for each in frames if np.abs(block[each * FRAME :][:FRAME]).max() > SILENT_BELOW]
-    least = STANDS_OUT * np.quantile(power, 0.1)
+    if not frames:
+        return []
+    least = STANDS_OUT * np.quantile(np.trim_zeros(power), 0.1)
     steady = [each for each in frames if power[each] <= least]
     return [
         each * FRAME for each in frames if power[each] > least or each == steady[len(steady) // 2]

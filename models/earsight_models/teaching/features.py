@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from earsight_server.pipeline.audio import HOP_SAMPLES, SAMPLE_RATE
 from earsight_server.pipeline.bundle import Bundle
 from earsight_server.pipeline.device import Device, usable_cores
-from earsight_server.pipeline.ear import Ear
+from earsight_server.pipeline.ear import Ear, at_rest
 from earsight_server.pipeline.errors import BadSetup
 from earsight_server.pipeline.graph import Graph
 
@@ -136,7 +136,8 @@ class Embedding:
         if not graph or "embedding" not in graph.outputs:
             raise BadSetup("the bundle's sound model gives no embedding: run `earsight export`")
         self._graph, self.name = graph, f"embedding-{fingerprint(self.path)}"
-        self.width = len(graph.one(graph.blank())["embedding"])
+        self._rest = at_rest(self.model, graph)
+        self.width = len(graph.one(self._rest)["embedding"])
 
     def whole(self, samples: np.ndarray) -> np.ndarray:
         """The mean over windows, once those are mostly full."""
@@ -145,8 +146,8 @@ class Embedding:
         return self.at(padded[None], range(first, len(padded) + 1, HOP_SAMPLES))[0].mean(0)
 
     def at(self, clips: np.ndarray, ends: Sequence[int]) -> np.ndarray:
-        blank = {name: np.stack([each] * len(clips)) for name, each in self._graph.blank().items()}
-        ear, size = Ear(self.model, self._graph, blank), self.model.window
+        rest = {name: np.stack([each] * len(clips)) for name, each in self._rest.items()}
+        ear, size = Ear(self.model, self._graph, rest), self.model.window
         padded, heard = np.pad(clips, ((0, 0), (size, 0))), []
         for end in range(HOP_SAMPLES, max(ends) + 1, HOP_SAMPLES):
             if end in ends:
@@ -158,8 +159,8 @@ class Embedding:
 
 @dataclass(frozen=True)
 class Features:
-    """An embedding, statistics, or the one and then the other. An embedding knows what kind of thing
-    a sound is, but to it most chimes are alike; MFCC statistics tell one chime from another."""
+    """An embedding, statistics, or the one and then the other. An embedding knows what kind of
+    thing a sound is, but to it most chimes are alike. MFCC statistics tell one from another."""
 
     embedding: Embedding | None
     statistics: Statistical | None

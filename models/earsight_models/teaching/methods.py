@@ -8,7 +8,7 @@ import torch
 
 from earsight_server.pipeline.bundle import Bundle
 
-from .classifier import Classifier, Scaler
+from .classifier import NONE, Classifier, Scaler
 from .features import Embedding, Features, Mfcc, gabor, learnt
 from .selection import Answers, AtRandom, Crtal, Medoids, Selection
 
@@ -83,7 +83,8 @@ class Pool:
     def _confidence(self, answers: Answers) -> np.ndarray:
         known = self.classifier(answers, {clip: clip for clip in answers if answers[clip]})
         decisions = known.decisions(torch.from_numpy(self._points)).numpy()
-        return decisions.max(1, initial=-np.inf)
+        best = decisions.max(1, initial=-np.inf)
+        return np.abs(best) if NONE in answers.values() else best  # A firm "no" is then sure too.
 
     def _distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         if self._method.features == "gabor":

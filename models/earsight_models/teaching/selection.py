@@ -97,9 +97,7 @@ class Medoids:
         medoids = self._farthest_first(matrix, k)
         if k < len(clips):
             # It reads down columns, and the matrix is symmetric.
-            medoids = kmedoids.fasterpam(
-                matrix.T, medoids, n_cpu=1
-            ).medoids
+            medoids = kmedoids.fasterpam(matrix.T, medoids, n_cpu=1).medoids
         owners = np.concatenate([rows[:, medoids].argmin(1) for rows in np.array_split(matrix, 16)])
         owners[medoids] = -1
         clusters = [np.append(clips[m], clips[owners == i]) for i, m in enumerate(medoids)]

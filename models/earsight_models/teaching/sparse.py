@@ -11,7 +11,7 @@ GABOR_LENGTH = 256
 GABOR_SCALES = (2, 4, 8, 16, 32, 64, 128, 256)
 GABOR_PLACES = (0, 64, 128, 192)
 GABOR_HERTZ = (150, 450, 840, 1370, 2150, 3400, 5800)
-DEPENDENT_BELOW = 1e-5  # Of an atom's energy outside the span of those already chosen.
+ROUNDING = 1e-5  # An atom that is new, or explains, by less than this share is left out.
 CACHED_FRAMES = 256  # How many frames' working memory stays in a CPU's cache.
 
 
@@ -42,14 +42,15 @@ def orthogonal_matching_pursuit(frames: Tensor, atoms: Tensor, gram: Tensor, cou
     orthonormal as they come, and only their products with the dictionary are kept."""
     left = frames @ atoms.T
     basis = torch.zeros_like(left)[:, None]  # (frames, chosen, atoms), after a row of zeros.
-    steps = []
+    least, steps = ROUNDING * left.abs().amax(1, keepdim=True), []
     for _ in range(count):
         best = _largest(left)
         known = basis.gather(2, best[:, None].expand(-1, basis.shape[1], 1))
         novel = gram[best[:, 0]] - (known.mT @ basis)[:, 0]
-        energy = novel.gather(1, best)
-        inverse = (energy > DEPENDENT_BELOW) * energy.clamp(min=DEPENDENT_BELOW).rsqrt()
-        weight, direction = left.gather(1, best) * inverse, novel * inverse
+        energy, product = novel.gather(1, best), left.gather(1, best)
+        useful = (energy > ROUNDING) & (product.abs() > least)
+        inverse = useful * energy.clamp(min=ROUNDING).rsqrt()
+        weight, direction = product * inverse, novel * inverse
         left, basis = left - weight * direction, torch.cat([basis, direction[:, None]], 1)
         steps.append((best, weight, inverse, direction))
     codes = torch.zeros_like(left)

@@ -63,15 +63,16 @@ class Captioning:
             return None
         photo = self.album.better_than(told, event.start, event.end)
         self.album.forget(before=event.end)
-        return self._request(photo) if photo else None
+        # Someone is waiting for every opening, and nobody for a revision.
+        return self._request(photo, urgent=False) if photo else None
 
-    def _request(self, photo: Photo) -> Future[str]:
+    def _request(self, photo: Photo, urgent: bool = True) -> Future[str]:
         """A view that has come back, as an empty room does, gets the caption that it had."""
         for view, request in reversed(self._asked):
             if not request.cancelled() and photo.view.change_from(view) <= CHANGED_ABOVE:
                 return request
         pixels = photo.picture.rgb(self._model.size)
-        request = self._stage.submit(Request(self._model, pixels), self._outlet.live)
+        request = self._stage.submit(Request(self._model, pixels), urgent and self._outlet.live)
         self._asked.append((photo.view, request))
         self._requests.append(request)
         return request

@@ -9,17 +9,27 @@ from earsight_protos.bundle_pb2 import SoundModel
 
 from .audio import HOP_SAMPLES
 from .features import Infer
-from .graph import Tensors
+from .graph import Graph, Tensors
+
+
+def _remembered_hops(model: SoundModel) -> int:
+    return math.ceil(model.memory / HOP_SAMPLES)
+
+
+def at_rest(model: SoundModel, graph: Graph) -> Tensors:
+    """The graph's inputs after a long silence, which is how every stream begins."""
+    inputs = dict(graph.blank())
+    for _ in range(_remembered_hops(model)):
+        inputs["state"] = graph.one(inputs)["next_state"]
+    return inputs
 
 
 class Ear:
-    def __init__(self, model: SoundModel, infer: Infer, blank: Tensors) -> None:
+    def __init__(self, model: SoundModel, infer: Infer, rest: Tensors) -> None:
         self._size, self._infer = model.window, infer
-        self._state = {"state": blank["state"]} if model.memory else {}
-        # Silence is not scored, but a graph with a state must catch up on it afterwards. A stream
-        # begins after silence.
-        behind = math.ceil(model.memory / HOP_SAMPLES)
-        self._unheard = deque([blank["samples"]] * behind, behind + 1)
+        self._state = {"state": rest["state"]} if model.memory else {}
+        # Silence is not scored, but a graph with a state must catch up on it afterwards.
+        self._unheard: deque[np.ndarray] = deque(maxlen=_remembered_hops(model) + 1)
 
     def skip(self, window: np.ndarray) -> None:
         self._unheard.append(window[..., -self._size :])

@@ -7,6 +7,7 @@ import numpy as np
 
 from .bundle import FORMAT, Bundle
 from .device import Device
+from .ear import at_rest
 from .errors import BadSetup
 from .graph import Graph, Tensors, require_cuda_provider
 from .metrics import Metrics
@@ -15,8 +16,8 @@ from .vlm import Request, Vlm
 
 log = logging.getLogger(__name__)
 MAX_BATCH = 16
-# On a CPU, a larger batch of captions is hardly cheaper, and its first caption waits for its last.
-MAX_CPU_CAPTIONS = 2
+# On a CPU, a batch of captions is hardly cheaper, and its first caption waits for its last.
+MAX_CPU_CAPTIONS = 1
 # Of the device's memory.
 APPEARANCE_SHARE, MOTION_SHARE, CAPTION_SHARE = 0.15, 0.15, 0.7
 
@@ -46,16 +47,16 @@ class Engine:
             "motion": Graph(folder / manifest.motion.graph, device.share(MOTION_SHARE)),
             "forward": Graph(folder / manifest.proposer.forward_graph),
             "backward": Graph(folder / manifest.proposer.backward_graph),
-            "sound": Graph(folder / manifest.sound.graph),
         }
-        graphs |= {model.name: Graph(folder / model.graph) for model in manifest.taught}
-        if manifest.HasField("scene"):
-            graphs["scene"] = Graph(folder / manifest.scene.graph)
-        taught = {model.name: "taught" for model in manifest.taught}
+        taught = {model.name: model for model in manifest.taught}
+        sounds = {"sound": manifest.sound, "scene": manifest.scene} | taught
+        sounds = {name: model for name, model in sounds.items() if model.graph}
+        graphs |= {name: Graph(folder / model.graph) for name, model in sounds.items()}
         vlm = Vlm(folder, manifest.captioners[0], device.share(CAPTION_SHARE))
         self.blanks = {name: graph.blank() for name, graph in graphs.items()}
+        self.blanks |= {name: at_rest(model, graphs[name]) for name, model in sounds.items()}
         self.stages: dict[str, Stage[Tensors, Tensors]] = {
-            name: Stage(taught.get(name, name), graph.batch, MAX_BATCH, self.metrics)
+            name: Stage("taught" if name in taught else name, graph.batch, MAX_BATCH, self.metrics)
             for name, graph in graphs.items()
         }
         self.captioners = {model.name: model for model in manifest.captioners}

@@ -15,6 +15,9 @@ from .errors import BadSetup, OutOfMemory
 
 CUDA = "CUDAExecutionProvider"
 CPU = "CPUExecutionProvider"
+# A thread spins for about the gap between two nodes. Sleeping at once slows a lone caption by a
+# sixth; spinning for longer takes the cores from other graphs whenever several are running.
+SPIN_US = 80
 # ONNX Runtime has no error class for this. The texts are its arena's, CUDA's and cuBLAS's.
 NO_MEMORY = re.compile(
     r"Failed to allocate|Available memory of|out of memory|ALLOC_FAILED|bad_alloc"
@@ -56,7 +59,7 @@ class Graph:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = device.threads
         options.log_severity_level = 4  # Errors are raised, and need no second telling.
-        # Spin within a run, where it pays, but leave the cores to other graphs between runs.
+        options.add_session_config_entry("session.intra_op.spin_duration_us", str(SPIN_US))
         options.add_session_config_entry("session.force_spinning_stop", "1")
         provider, settings = CPU, {}
         if device.name == "cuda":
