@@ -17,6 +17,7 @@ from earsight_models.scene.network import Asc
 from earsight_models.sound.network import Sed
 from earsight_protos.bundle_pb2 import FeatureModel, Manifest
 from earsight_server.pipeline.bundle import Bundle, require_matching_features
+from earsight_server.pipeline.graph import has_cuda_provider
 
 from . import appearance, sound, trained
 from .vlm.export import export_vlm
@@ -27,7 +28,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Recipe:
-    target: str = "cpu"
+    target: str = field(default_factory=lambda: "cuda" if has_cuda_provider() else "cpu")
     c3d: Path = field(default_factory=C3d.shipped)
     proposer: Path = field(default_factory=Proposer.shipped)
     sed: Path = field(default_factory=Sed.shipped)

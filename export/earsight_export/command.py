@@ -12,7 +12,6 @@ from earsight_models.scene.network import Asc
 from earsight_models.sound.network import Sed
 from earsight_server.pipeline.bundle import Bundle, default_folder
 from earsight_server.pipeline.errors import BadSetup
-from earsight_server.pipeline.graph import has_cuda_provider
 
 from .build import Recipe, add_yamnet, build
 from .publish import amend, publish
@@ -57,14 +56,14 @@ def _is_servable(folder: Path) -> bool:
 
 
 def _recipe(args: argparse.Namespace, content: bytes | None) -> Recipe:
-    cuda = args.device == "cuda" or (args.device == "auto" and has_cuda_provider())
-    checkpoints = {each.kind: path for each in NETWORKS if (path := getattr(args, each.kind))}
+    chosen = {each.kind: path for each in NETWORKS if (path := getattr(args, each.kind))}
+    if args.device != "auto":
+        chosen["target"] = args.device
     if args.without_adapter:
-        checkpoints["adapter"] = None
+        chosen["adapter"] = None
     return Recipe(
-        target="cuda" if cuda else "cpu",
         yamnet=content,
         keep_yamnet=not (args.sed or args.without_yamnet),
         features_only=args.features_only,
-        **checkpoints,
+        **chosen,
     )

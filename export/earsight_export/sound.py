@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from earsight_models.checkpoint import fingerprint
-from earsight_models.scene.network import NO_SCENE, THRESHOLD, Asc
+from earsight_models.scene.network import NO_SCENE, OPEN_THRESHOLD, THRESHOLD, Asc
 from earsight_models.sound.network import Sed, StreamingSed
 from earsight_models.sound.recordings import DANGER, SECONDS_TO_TELL, THRESHOLDS
 from earsight_protos.bundle_pb2 import LABEL_ROLE_PLACE, LABEL_ROLE_UNTOLD, SoundLabel, SoundModel
@@ -54,7 +54,7 @@ def export_asc(folder: Path, checkpoint: Path) -> SoundModel:
     labels = [
         SoundLabel(
             name=name,
-            threshold=THRESHOLD,
+            threshold=OPEN_THRESHOLD if NO_SCENE in network.settings.labels else THRESHOLD,
             role=LABEL_ROLE_UNTOLD if name == NO_SCENE else LABEL_ROLE_PLACE,
         )
         for name in network.settings.labels

@@ -4,6 +4,7 @@ import argparse
 import sys
 import webbrowser
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -19,7 +20,7 @@ from earsight_server.pipeline.bundle import MANIFEST, Bundle, default_folder
 from earsight_server.pipeline.errors import BadInput, BadSetup
 
 from . import taught
-from .publish import amend
+from .publish import amend, publish
 
 
 def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
@@ -45,7 +46,9 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     if args.recordings and not args.recordings.is_dir():
         raise BadInput(f"{args.recordings} is not a folder")
     if not (args.models / MANIFEST).exists():
-        raise BadSetup(f"{args.models} has no bundle yet: run `earsight export yamnet`")
+        from .build import Recipe, build  # Slow to import, and needed only once.
+
+        publish(args.models, partial(build, Recipe()), replace=False)
     if args.forget:
         amend(args.models, lambda _, manifest: taught.forget(manifest, args.forget))
     else:

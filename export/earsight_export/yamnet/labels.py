@@ -140,7 +140,7 @@ UNTOLD = {
 }
 # A source's threshold, and the seconds for which it must be heard. YAMNet learnt from web videos,
 # where goats and singing bowls are far more usual than round a home or in a street.
-RARE, EVERYDAY, BRIEF, VAGUE = (0.8, 1.0), (0.3, 0.75), (0.25, 0.5), (0.3, 1.5)
+RARE, EVERYDAY, BRIEF, VAGUE = (0.8, 1.0), (0.3, 0.75), (0.25, 0.5), (0.25, 1.5)
 CERTAIN = 0.7  # A source that needs only half a second is also told by one window that scores this.
 SOURCES = {
     # Its guess for anything unclear, and near 1 when they are really there.
@@ -149,24 +149,27 @@ SOURCES = {
     (0.4, 0.75): ["Rain", "Aircraft", "Bird", "Wind", "Car", "Truck", "Insect", "Snoring"],
     EVERYDAY: [
         *("Shout", "Laughter", "Whistling", "Walk, footsteps", "Run", "Cheering", "Applause"),
-        *("Crowd", "Children playing", "Chicken, rooster", "Bell", "Thunderstorm", "Ocean"),
+        *("Crowd", "Children playing", "Bell", "Thunderstorm"),
         *("Car alarm", "Motorcycle", "Bus", "Rail transport", "Lawn mower", "Idling"),
         *("Dishes, pots, and pans", "Blender", "Water tap, faucet", "Hair dryer", "Toilet flush"),
         *("Vacuum cleaner", "Keys jangling", "Typing", "Telephone", "Alarm clock", "Buzzer"),
         *("Hammer", "Jackhammer", "Sawing", "Power tool", "Fireworks", "Beep, bleep"),
     ],
     # Their scores stay low even when they are right.
+    (0.2, 0.5): ["Ocean", "Chicken, rooster"],
     (0.1, 0.75): ["Crying, sobbing"],
-    (0.15, 0.5): ["Fire", "Chainsaw", "Cough"],
+    (0.1, 0.5): ["Chainsaw"],
+    (0.15, 0.5): ["Fire", "Cough"],
     (0.06, 0.5): ["Clock", "Sneeze"],
     BRIEF: [
-        *("Dog", "Clapping", "Doorbell", "Slam", "Knock", "Thump, thud", "Smash, crash", "Bang"),
+        *("Clapping", "Doorbell", "Slam", "Knock", "Thump, thud", "Smash, crash", "Bang"),
         "Breaking",
     ],
+    (0.3, 0.25): ["Dog"],
     (0.6, 0.5): ["Cat", "Gunshot, gunfire"],
 }
 DANGERS = {
-    "Siren": (0.3, 0.75),
+    "Siren": (0.4, 1.0),
     HORN: (0.3, 0.5),
     "Fire alarm": (0.2, 0.75),
     "Shatter": (0.25, 0.5),

@@ -5,7 +5,8 @@ from torch import Tensor
 from ..sound.network import Sed
 
 NO_SCENE = "Other"  # A class of this name is never told.
-THRESHOLD = 0.6
+# A network with that class is meant for places of any kind, most of which it has never heard.
+THRESHOLD, OPEN_THRESHOLD = 0.5, 0.8
 
 
 class Asc(Sed):

@@ -14,9 +14,12 @@ from earsight_server.pipeline.audio import SAMPLE_RATE
 from .network import MelPower, SedSettings
 from .recordings import ESC10_LABELS, Recording
 
-SPEEDS = (16, 18, 19, 20, 21, 22, 24)  # twentieths
-SHARES = {"Speech": 1.5, "Music": 1.5, "Siren": 1.1, "Alarm": 0.7, "calls": 0.6}
-SHARES |= {"other": 2.0, "machine": 2.5, "tone": 0.4}
+# In twentieths.
+SPEEDS = dict.fromkeys(ESC10_LABELS.values(), (16, 18, 19, 20, 21, 22, 24)) | {
+    "Music": (17, 20, 25)
+}
+SHARES = {"Speech": 1.5, "Music": 2.2, "Siren": 1.1, "Alarm": 0.7, "calls": 0.6}
+SHARES |= {"other": 2.0, "machine": 2.5, "tone": 0.4, "melody": 0.9}
 HOLD_SECONDS = 0.5  # A label stays on for this long after its sound.
 ACTIVE_RANGE = 10 ** (-22 / 10)  # A recording sounds while within 22 dB of its peak.
 LATE = 0.5  # The share of patches whose main sound begins within them.
@@ -32,7 +35,7 @@ class Mixer:
         self._mel = MelPower(settings)
         self._sources: dict[str, list[tuple[Tensor, np.ndarray]]] = defaultdict(list)
         for recording in recordings:
-            for speed in SPEEDS if recording.label in ESC10_LABELS.values() else (20,):
+            for speed in SPEEDS.get(recording.label, (20,)):
                 self._add(recording.label, signal.resample_poly(recording.samples, 20, speed))
         self._names = sorted(self._sources)
         shares = np.array([SHARES.get(name, 1.0) for name in self._names])
@@ -73,7 +76,9 @@ class Mixer:
             present = self._held(active * (power.sum(1) > 0))
             audible = self._held(power.sum(1)) > MASKED_BELOW * self._held(mix.sum(1))
             for row, name in enumerate(names):
-                if name in settings.labels:
+                if name == "melody":  # It is there to be no siren, and may pass for music.
+                    weights[row, settings.labels.index("Music")] = 0
+                elif name in settings.labels:
                     column = settings.labels.index(name)
                     targets[row, column] = targets[row, column].maximum(present[row])
                     weights[row, column] *= audible[row] | (present[row] == 0)

@@ -104,4 +104,5 @@ def read_folders(folder: Path) -> list[Recording]:
 def synthesise(rng: np.random.Generator, count: int = SYNTHETIC_CLIPS) -> list[Recording]:
     makers = {"Siren": synthesis.siren, "Alarm": synthesis.alarm, "noise": synthesis.steady_noise}
     makers |= {"machine": synthesis.machine, "calls": synthesis.calls, "tone": synthesis.held_tone}
+    makers |= {"melody": synthesis.melody}
     return [Recording(label, make(rng, 5)) for label, make in makers.items() for _ in range(count)]

@@ -1,7 +1,7 @@
 """Synthetic sirens, alarm beeps and steady noise."""
 
 import numpy as np
-from scipy import signal
+from scipy import ndimage, signal
 
 from earsight_server.pipeline.audio import SAMPLE_RATE
 
@@ -122,6 +122,18 @@ def calls(rng: Random, seconds: float) -> np.ndarray:
         start = rng.integers(len(wave) - len(t))
         wave[start : start + len(t)] += call * rng.uniform(0.3, 1)
     return _echoed(rng, wave, 0.6)
+
+
+def melody(rng: Random, seconds: float) -> np.ndarray:
+    """A voice, a fiddle or a synthesiser, which slides between notes and has vibrato."""
+    t = _times(seconds)
+    beats = np.cumsum(rng.choice([1, 1, 2, 4], 60)) * rng.uniform(0.1, 0.4)
+    notes = np.cumsum(rng.choice([-5, -3, -2, -1, 1, 2, 3, 5], 61))[np.searchsorted(beats, t)]
+    semitones = ndimage.uniform_filter1d(notes * 1.0, round(rng.uniform(0.005, 0.2) * SAMPLE_RATE))
+    semitones += rng.uniform(0, 1) * np.sin(2 * np.pi * rng.uniform(4, 7) * t)
+    pitch = rng.uniform(300, 1300) * 2 ** ((semitones - semitones.mean()) / 12)
+    wave = _tone(rng, pitch, rng.integers(1, 10)) * _wavering(rng, t, rng.uniform(0, 0.6), 4)
+    return _echoed(rng, wave, 1.5)
 
 
 def held_tone(rng: Random, seconds: float) -> np.ndarray:

@@ -73,6 +73,7 @@ def tidy(text: str) -> str:
     label = " ".join(unicodedata.normalize("NFC", text).split())
     if len(label) > MAX_LABEL_LENGTH:
         raise BadInput(f"a label can have at most {MAX_LABEL_LENGTH} characters")
-    if label not in WORDS and not (label[0].isalnum() and label.isprintable()):
+    controls = any(unicodedata.category(each) == "Cc" for each in label)
+    if label not in WORDS and (controls or not label[0].isalnum()):  # As a formula would begin.
         raise BadInput(f"the label {label!r} must be plain text that begins with a letter or digit")
     return label

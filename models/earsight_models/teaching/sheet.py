@@ -35,7 +35,7 @@ def read_sheet(path: Path) -> dict[str, str]:
 
 def ask_by_sheet(lesson: Lesson, path: Path) -> int:
     """Takes the file's answers, adds a row for each new question, and says how many those are."""
-    if not path.exists():
+    if not (path.exists() and path.stat().st_size):
         path.write_text(HEADER, encoding="utf-8-sig", newline="")  # Excel needs the mark.
     typed = read_sheet(path)
     known = {clip.name for clip in lesson.clips} | lesson.notebook.answers.keys()

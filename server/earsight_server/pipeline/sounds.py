@@ -17,10 +17,11 @@ PAUSE_SECONDS = 2.0  # A shorter pause, as between an alarm's beeps, ends no eve
 LEAK = 0.5  # Until a sound is told, each window without it takes back this much of a vote.
 STEADY_BOOST = 2.0  # Thresholds rise this much while nothing stands out from the background,
 SURE = 0.85  # but not past this score.
-RIVAL = 0.8  # With less than this share of another's strength, a source is a second guess at it.
-FADE = 0.8  # What is left of a source's strength after a window.
+RIVAL = 0.7  # With less than this share of another's strength, a source is a second guess at it.
+FADE = 0.95  # What is left of a source's strength after a window.
 SPECIFIC = 0.6  # A kind names the event if it scores this share of its source's best label.
-TOGETHER_SECONDS = 1.0  # Sources that begin as close as this may be one sound.
+# Sources that begin as close as this may be one sound: any two, and one with a special one.
+TOGETHER_SECONDS, SPECIAL_SECONDS = 5.0, 1.0
 # A model is slow to know a sound, and to forget it. Within these seconds, the level tells better
 # when it began and ended.
 MAX_BACKDATING, MAX_TRIMMING = 3.0, 1.5
@@ -109,13 +110,14 @@ class SoundEvents:
             return False
         if source in vocabulary.lineage(other):
             return True
-        kindred = vocabulary.are_kindred(other, source)
-        together = abs(run.start - own.start) <= TOGETHER_SECONDS
-        if vocabulary.is_broad(other) or not (kindred or together):
+        kindred, apart = vocabulary.are_kindred(other, source), abs(run.start - own.start)
+        if vocabulary.is_broad(other) or not (kindred or apart <= TOGETHER_SECONDS):
             return False
         if self._urgency(other)[:2] != self._urgency(source)[:2]:
-            return not vocabulary.is_special(source)
-        if kindred and run.id:
+            return not vocabulary.is_special(source) and (kindred or apart <= SPECIAL_SECONDS)
+        if self._labels[source].danger and not kindred:
+            return False
+        if run.id and (kindred or own.score < SURE):  # A second event must be clearly better.
             return RIVAL * own.strength < run.strength
         return own.strength < RIVAL * run.strength
 
