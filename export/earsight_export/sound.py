@@ -25,10 +25,11 @@ def sample_patches(size: int) -> np.ndarray:
 def export_sed(folder: Path, checkpoint: Path) -> SoundModel:
     network = Sed.load(checkpoint)
     settings = network.settings
+    thresholds = THRESHOLDS | dict(settings.thresholds)
     labels = [
         SoundLabel(
             name=name,
-            threshold=THRESHOLDS[name],
+            threshold=thresholds[name],
             danger=name in DANGER,
             min_seconds=SECONDS_TO_TELL[name],
         )

@@ -40,6 +40,7 @@ class SedSettings:
         Layer(64, (3, 3), (2, 1)),
     )
     hidden: int = 128
+    thresholds: tuple[tuple[str, float], ...] = ()  # Where its training calls for its own.
 
     @property
     def samples(self) -> int:

@@ -35,8 +35,8 @@ THRESHOLDS = (
 # A bark is over at once, but a sound that goes on must be heard to go on.
 SECONDS_TO_TELL = (
     dict.fromkeys(LABELS, 2.0)
-    | dict.fromkeys(["Dog", "Sneeze", *DANGER], 0.5)
-    | dict.fromkeys(["Rooster", "Speech"], 0.75)
+    | dict.fromkeys(["Dog", "Sneeze", "Alarm"], 0.5)
+    | dict.fromkeys(["Rooster", "Speech", "Siren"], 0.75)
     | {"Crying baby": 1.0}
 )
 NOT_MEDIA = {".csv", ".db", ".ini", ".json", ".md", ".pdf", ".tsv", ".txt", ".xlsx", ".jpg", ".png"}

@@ -22,12 +22,13 @@ PRESETS = {
     "paper": (PAPER, Schedule(steps=1100, batch=200, learning_rate=1e-5)),
 }
 POSITIVE_WEIGHT = 2.0
+THRESHOLDS = (("Siren", 0.6),)  # Melodies are so like sirens that it is never very sure of one.
 
 
 def train(recordings: Sequence[Recording], settings: SedSettings, plan: Schedule, seed: int) -> Sed:
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
-    network = Sed(replace(settings, labels=LABELS))
+    network = Sed(replace(settings, labels=LABELS, thresholds=THRESHOLDS))
     mixer = Mixer([*recordings, *synthesise(rng)], network.settings, rng)
 
     def losses(size: int) -> dict[str, Tensor]:

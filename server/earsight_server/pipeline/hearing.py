@@ -1,5 +1,6 @@
 """One stream's audio: frames in, sounds and scenes out. It never waits for video work."""
 
+import math
 from collections.abc import Iterable
 
 import av
@@ -19,7 +20,7 @@ from .outlet import Event, Outlet
 from .sounds import SoundEvents
 from .vocabulary import Vocabulary
 
-LOST_SECONDS = 10.0  # Video this far ahead means that the sound track has stopped.
+LOST_SECONDS = 10.0  # This much video with no audio between means that the sound track has stopped.
 HOPS_PER_STEP = round(scenes.STEP_SECONDS / HOP_SECONDS)
 
 
@@ -39,7 +40,7 @@ class Hearing:
         )
         self._outlet, self._track, self._loudness = outlet, MonoTrack(), Loudness()
         size = max(HOP_SAMPLES, *(model.window for model in (sound, scene, *taught)))
-        self._windows, self._hops, self._time = Windows(size, HOP_SAMPLES), 0, 0.0
+        self._windows, self._hops, self._unheard_since = Windows(size, HOP_SAMPLES), 0, math.inf
         self._ears = [ear("sound", sound), *(ear(model.name, model) for model in taught)]
         self._silence = np.zeros(len(self._labels), np.float32)
         self._sounds = SoundEvents(vocabulary, outlet.new_id)
@@ -50,12 +51,14 @@ class Hearing:
         self._scenes = scenes.SceneEvents([labels[i] for i in self._places], outlet.new_id)
 
     def add(self, time: float, frame: av.AudioFrame) -> None:
+        self._unheard_since = math.inf
         for samples in self._track.add(time, frame):
             self._hear(self._windows.add(samples))
 
     def reached(self, time: float) -> None:
         """Takes the video's time, so that a sound ends even if its track just stops."""
-        if time - self._time > LOST_SECONDS:
+        self._unheard_since = min(self._unheard_since, time)
+        if time - self._unheard_since > LOST_SECONDS:
             self._end_events()
 
     def finish(self) -> None:
@@ -68,19 +71,19 @@ class Hearing:
         self._emit([*self._sounds.finish(), *self._scenes.finish()])
 
     def _hear(self, windows: Iterable[tuple[float, np.ndarray]]) -> None:
-        for self._time, window in windows:
+        for time, window in windows:
             self._hops += 1
             level = self._loudness.add(window)
             audible = level != Level.SILENT
             scores = self._scores(window, audible)
-            self._emit(self._sounds.add(self._time, scores, level))
+            self._emit(self._sounds.add(time, scores, level))
             if self._top:
-                self._outlet.emit(self._top_scores(scores))
-            self._outlet.observe_lag("sound", self._time)
+                self._outlet.emit(self._top_scores(time, scores))
+            self._outlet.observe_lag("sound", time)
             if self._places and self._hops % HOPS_PER_STEP == 0:
                 if self._scene_ear:
                     scores = self._scene_ear.hear(window)["scores"] * audible
-                self._emit(self._scenes.add(self._time, scores[self._places]))
+                self._emit(self._scenes.add(time, scores[self._places]))
 
     def _scores(self, window: np.ndarray, audible: bool) -> np.ndarray:
         if audible:
@@ -89,11 +92,11 @@ class Hearing:
             ear.skip(window)
         return self._silence
 
-    def _top_scores(self, scores: np.ndarray) -> Scores:
+    def _top_scores(self, time: float, scores: np.ndarray) -> Scores:
         best = np.argsort(-scores, kind="stable")[: self._top].tolist()
         # Highest last, since a taught label can share its name with the model's.
         top = {self._labels[i].name: round(float(scores[i]), 3) for i in best[::-1] if scores[i]}
-        return Scores(start=max(self._time - HOP_SECONDS, 0), end=self._time, scores=top)
+        return Scores(start=max(time - HOP_SECONDS, 0), end=time, scores=top)
 
     def _emit(self, events: Iterable[Event]) -> None:
         for event in events:
