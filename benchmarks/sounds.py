@@ -95,8 +95,8 @@ def score_dangers(hear: Hear, clips: Sequence[Recording]) -> None:
 
 def score_quiet_hour(hear: Hear, folder: Path) -> None:
     minutes = soundscapes.quiet_hour(folder, np.random.default_rng(0))
-    alerts = [alert for minute in minutes for alert in dangers(hear, minute)]
-    print(f"An hour of room noise, speech and music raises {len(alerts)}: {alerts}")
+    alerts = [(n, alert) for n, minute in enumerate(minutes) for alert in dangers(hear, minute)]
+    print(f"An hour of room noise, speech and music raises {len(alerts)}, by minute: {alerts}")
 
 
 def heard_by(client: Client) -> Hear:

@@ -1,8 +1,18 @@
+import asyncio
 import threading
+from contextlib import closing
 from functools import partial
 
+import numpy as np
 import pytest
 
+import media
+from earsight import AudioFormat, SoundOptions
+from earsight.media import config_request, media_requests
+from earsight_server.call import Call
+from earsight_server.pipeline.bundle import Bundle
+from earsight_server.pipeline.device import Device
+from earsight_server.pipeline.engine import Engine
 from earsight_server.pipeline.lane import Lane
 from earsight_server.pipeline.metrics import Metrics
 from earsight_server.pipeline.stage import Stage
@@ -63,3 +73,28 @@ def test_a_live_lane_passes_its_failure_on():
     lane.add(lambda: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         lane.drain()
+
+
+def test_a_live_client_that_does_not_read_loses_dangers_last(models):
+    sound = media.pcm_packets(np.concatenate([media.beeps(3), media.silence(90)]))
+    audio, options = AudioFormat("pcm", media.RATE), SoundOptions(top_scores=1)
+    config = config_request("", True, "", None, audio, options).config
+
+    async def read_late(engine):
+        sent = asyncio.Event()
+
+        async def requests():
+            for packet in sound:
+                yield next(media_requests(packet))
+            sent.set()
+
+        with closing(Call(engine, None, config, requests())) as call:
+            responses = call.responses()
+            await anext(responses)
+            await sent.wait()
+            return [response async for response in responses]
+
+    with closing(Engine(Bundle.open(models), Device())) as engine:
+        responses = asyncio.run(read_late(engine))
+    assert [each.sound.label for each in responses[:2]] == ["Alarm", "Alarm"]
+    assert responses[2].scores.start > 20

@@ -78,6 +78,10 @@ def test_a_danger_does_not_hide_a_sound_that_begins_later():
     assert len(labels([{"Smoke": 0.9}] * 8 + [{"Smoke": 0.9, "Speech": 0.5}] * 8)) == 2
 
 
+def test_a_second_guess_at_a_sound_that_goes_on_raises_no_event():
+    assert labels([{"Cat": 0.6}] * 8 + [{"Cat": 0.4, "Speech": 0.5}] * 8) == ["Cat"]
+
+
 def test_one_slam_and_a_beeping_alarm_are_each_one_event_and_a_blip_is_none():
     beeps = [{"Smoke": 0.5}, {"Smoke": 0.5}, {}, {}] * 8
     windows = [{"Slam": 0.8}, *QUIET, *beeps, *QUIET, {"Dog": 0.9}, *QUIET, {"Slam": 0.4}]

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import threading
 import webbrowser
 from collections import Counter
 from functools import partial
@@ -76,8 +77,8 @@ def _teach(args: argparse.Namespace, work: Path) -> bool:
     elif lesson.questions():
         with Page(lesson, args.port) as page:
             print(f"Answer at {page.url}", flush=True)
-            if not args.no_browser:
-                webbrowser.open(page.url)
+            if not args.no_browser:  # A text browser does not return until it is closed.
+                threading.Thread(target=webbrowser.open, args=[page.url], daemon=True).start()
             page.serve_forever()
 
     lesson.notebook.mark_dangers(args.danger)
@@ -96,10 +97,6 @@ def _report(lesson: Lesson, right: list[bool]) -> None:
     for label, count in counts.most_common():
         print(f"{count:4}  {label}{' (danger)' * (label in lesson.notebook.dangers)}")
     low, high = binomtest(sum(right), len(right)).proportion_ci(0.9, "wilson")
-    print(
-        f"Expected accuracy: {sum(right) / len(right):.0%}, likely {low:.0%} to {high:.0%}.", end=""
-    )
-    print(f" Each of the {len(right)} answers was tested without having been learnt.")
+    print(f"Expected accuracy: {sum(right) / len(right):.0%}, likely {low:.0%} to {high:.0%}.")
     if lone := [label for label, count in counts.items() if count == 1 and label != NONE]:
-        print(f"One answer cannot be tested, and counts as wrong: {', '.join(lone)}.", end="")
-        print(" A higher `--labels` asks for more.")
+        print(f"A sound with one answer cannot be tested, and counts as wrong: {', '.join(lone)}.")

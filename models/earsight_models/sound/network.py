@@ -150,7 +150,11 @@ class Sed(Network[SedSettings]):
         step = self.settings.hop * self.settings.frames_per_output
         recent = heard[..., -round(EMBEDDING_SAMPLES / step) :]
         embedding = torch.cat([recent.mean(2), recent.amax(2)], 1)
-        return self.final_logits(heard).sigmoid(), embedding
+        scores, labels = self.final_logits(heard).sigmoid(), self.settings.labels
+        # A sliding melody can score as a siren too, but a real siren seldom scores as music.
+        music = scores[:, labels.index("Music"), None]
+        siren = torch.tensor([float(label == "Siren") for label in labels])
+        return scores * (1 - siren * music * music), embedding
 
     def forward(self, samples: Tensor) -> tuple[Tensor, ...]:
         return self.judged(self.embedded(self.mel(samples)))

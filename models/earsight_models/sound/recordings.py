@@ -36,8 +36,8 @@ THRESHOLDS = (
 SECONDS_TO_TELL = (
     dict.fromkeys(LABELS, 2.0)
     | dict.fromkeys(["Dog", "Sneeze", "Alarm"], 0.5)
-    | dict.fromkeys(["Rooster", "Speech", "Siren"], 0.75)
-    | {"Crying baby": 1.0}
+    | dict.fromkeys(["Rooster", "Speech"], 0.75)
+    | dict.fromkeys(["Crying baby", "Siren"], 1.0)
 )
 NOT_MEDIA = {".csv", ".db", ".ini", ".json", ".md", ".pdf", ".tsv", ".txt", ".xlsx", ".jpg", ".png"}
 MAX_SECONDS = 60

@@ -12,7 +12,7 @@ from earsight_server.pipeline.audio import HOP_SAMPLES, SAMPLE_RATE
 from earsight_server.pipeline.bundle import Bundle
 from earsight_server.pipeline.device import Device, usable_cores
 from earsight_server.pipeline.ear import Ear, at_rest
-from earsight_server.pipeline.errors import BadSetup
+from earsight_server.pipeline.errors import BadInput, BadSetup
 from earsight_server.pipeline.graph import Graph
 
 from ..checkpoint import fingerprint
@@ -120,6 +120,8 @@ def learnt(audio: Iterable[np.ndarray], count: int) -> Sparse:
             if len(keys) > 1.1 * KSVD_FRAMES:
                 kept = np.argsort(keys)[:KSVD_FRAMES]
                 frames, keys = frames[kept], keys[kept]
+    if not len(frames):
+        raise BadInput("there is no sound to learn a dictionary from")
     level = nn.functional.normalize(torch.from_numpy(frames))
     atoms = sparse.k_svd(level, LDAL_ATOMS, count, KSVD_ROUNDS, seed=0)
     name = f"ksvd-{fingerprint(atoms.numpy().tobytes())}"

@@ -39,7 +39,7 @@ class Vocabulary:
         self._folded = {name.casefold(): name for name in self.names}
         if max(len(options.labels), len(options.thresholds)) > MAX_CHOICES:
             raise BadInput(f"config.sounds may name at most {MAX_CHOICES} labels")
-        chosen = set(map(self._known, options.labels)) or set(self.names)
+        chosen = set(map(self._known, options.labels)) or set(self._folded)
         given = {self._known(name): score for name, score in options.thresholds.items()}
         for name, score in given.items():
             if not 0 < score <= 1:
@@ -50,8 +50,9 @@ class Vocabulary:
         self.thresholds = np.full(len(self.labels), np.inf, np.float32)
         self.told_as: dict[int, str] = {}
         for index in told:
-            lineage = [self.labels[each].name for each in self.lineage(index)]
-            if name := next((each for each in lineage if each in chosen), ""):
+            names = [self.labels[each].name for each in self.lineage(index)]
+            lineage = [name.casefold() for name in names]
+            if name := next((each for each in names if each.casefold() in chosen), ""):
                 self.told_as[index] = name
                 own = self.labels[index].threshold
                 self.thresholds[index] = next((given[n] for n in lineage if n in given), own)
@@ -79,9 +80,10 @@ class Vocabulary:
         return self.labels[index].danger or index >= self._first_taught
 
     def _known(self, name: str) -> str:
+        """Folded, since a taught label may differ from the model's only in case."""
         folded = name[:100].strip().casefold()
         if folded in self._folded:
-            return self._folded[folded]
+            return folded
         # Many labels list synonyms, and one of those is far nearer than any whole label.
         parts = {p.strip(): each for key, each in self._folded.items() for p in key.split(",")}
         [nearest] = difflib.get_close_matches(folded, parts | self._folded, 1, cutoff=0)
