@@ -31,9 +31,9 @@ CAPTION_BOUND = 4.0
 # needs does not depend on the load, so the sweeps bound the rest.
 LAG_BOUND = 0.2
 SCENARIOS = ("single", "cameras", "visits", "lights", "saturated", "audio", "still", "memory")
-ANY_DEVICE = {"audio": [100, 125, 150, 200], "visits": [8]}
+ANY_DEVICE = {"audio": [100, 150, 200], "visits": [8]}
 SWEEPS = {
-    "cpu": {"cameras": [4, 8, 12, 16], "lights": [4, 8, 12, 16], **ANY_DEVICE},
+    "cpu": {"cameras": [6, 8, 12, 16], "lights": [6, 8, 12, 16], **ANY_DEVICE},
     "cuda": {"cameras": [25, 50, 100, 200], "lights": [25, 50, 100, 200], **ANY_DEVICE},
 }
 DISTINCT = 12  # Recordings of a kind. More streams than that play them again, out of step.

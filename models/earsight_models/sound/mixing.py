@@ -19,7 +19,7 @@ SPEEDS = dict.fromkeys(ESC10_LABELS.values(), (16, 18, 19, 20, 21, 22, 24)) | {
     "Music": (17, 20, 25)
 }
 SHARES = {"Speech": 1.5, "Music": 2.2, "Siren": 1.1, "Alarm": 0.7, "calls": 0.6}
-SHARES |= {"other": 2.0, "machine": 2.5, "tone": 0.4, "melody": 0.6}
+SHARES |= {"other": 2.0, "machine": 2.5, "tone": 0.4, "melody": 0.9}
 HOLD_SECONDS = 0.5  # A label stays on for this long after its sound.
 ACTIVE_RANGE = 10 ** (-22 / 10)  # A recording sounds while within 22 dB of its peak.
 LATE = 0.5  # The share of patches whose main sound begins within them.

@@ -43,13 +43,11 @@ def siren(rng: Random, seconds: float) -> np.ndarray:
         sweep = (signal.square(2 * np.pi * t / rng.uniform(0.8, 1.8)) + 1) / 2
     else:
         low, ratio = rng.uniform(450, 850), rng.uniform(1.6, 2.6)
-        period = rng.uniform(2.5, 10) if style == "wail" else rng.uniform(0.15, 0.5)
+        period = rng.uniform(2.5, 8) if style == "wail" else rng.uniform(0.15, 0.5)
         ramp = signal.sawtooth(2 * np.pi * (t / period + rng.random()), rng.uniform(0.3, 0.7))
         sweep = 1 - ((1 - ramp) / 2) ** rng.uniform(1, 2.2)
     pitch = low * (1 + (ratio - 1) * sweep) * (1 + rng.uniform(-0.04, 0.04) * t / seconds)
-    level = _wavering(rng, t, rng.uniform(0, 0.7), rng.uniform(1, 10))  # It passes walls and cars.
-    wave = _tone(rng, pitch * _wavering(rng, t, 0.004, 5), rng.integers(1, 10)) * level
-    return _echoed(rng, wave, 1.5)
+    return _echoed(rng, _tone(rng, pitch, rng.integers(1, 8)), 1.5)
 
 
 def alarm(rng: Random, seconds: float) -> np.ndarray:
@@ -131,7 +129,7 @@ def melody(rng: Random, seconds: float) -> np.ndarray:
     t = _times(seconds)
     beats = np.cumsum(rng.choice([1, 1, 2, 4], 60)) * rng.uniform(0.1, 0.4)
     notes = np.cumsum(rng.choice([-5, -3, -2, -1, 1, 2, 3, 5], 61))[np.searchsorted(beats, t)]
-    semitones = ndimage.uniform_filter1d(notes * 1.0, round(rng.uniform(0.005, 0.12) * SAMPLE_RATE))
+    semitones = ndimage.uniform_filter1d(notes * 1.0, round(rng.uniform(0.005, 0.2) * SAMPLE_RATE))
     semitones += rng.uniform(0, 1) * np.sin(2 * np.pi * rng.uniform(4, 7) * t)
     pitch = rng.uniform(300, 1300) * 2 ** ((semitones - semitones.mean()) / 12)
     wave = _tone(rng, pitch, rng.integers(1, 10)) * _wavering(rng, t, rng.uniform(0, 0.6), 4)

@@ -18,11 +18,11 @@ from .recordings import ESC10_LABELS, LABELS, Recording, synthesise
 log = logging.getLogger(__name__)
 
 PRESETS = {
-    "default": (SedSettings(), Schedule(steps=2400, batch=32, learning_rate=5e-3)),
+    "default": (SedSettings(), Schedule(steps=3000, batch=32, learning_rate=5e-3)),
     "paper": (PAPER, Schedule(steps=1100, batch=200, learning_rate=1e-5)),
 }
 POSITIVE_WEIGHT = 2.0
-THRESHOLDS = (("Siren", 0.6),)  # Melodies are so like sirens that it is never very sure of one.
+THRESHOLDS = (("Siren", 0.5),)  # Melodies are so like sirens that it is never very sure of one.
 
 
 def train(recordings: Sequence[Recording], settings: SedSettings, plan: Schedule, seed: int) -> Sed:
