@@ -118,8 +118,9 @@ def test_the_served_sound_graph_scores_as_torch_does_on_all_that_it_has_heard(mo
         if number in (3, *range(8, 30)):
             ear.skip(window)
             continue
-        heard = network.embedded(network.mel(torch.tensor(window)[None]))
-        scores, embedding = network.judged(heard[..., -settings.outputs :])
+        power = network.mel(torch.tensor(window)[None])
+        heard = network.embedded(power)[..., -settings.outputs :]
+        scores, embedding = network.judged(heard, network.spectra(power))
         served = ear.hear(window)
         assert served["scores"] == pytest.approx(scores[0].tolist(), abs=1e-3)
         assert served["embedding"] == pytest.approx(embedding[0].tolist(), abs=1e-3)

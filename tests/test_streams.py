@@ -179,7 +179,7 @@ def test_silence_and_steady_noise_raise_nothing(client, slope, level, minutes):
     assert [type(event) for event in client.stream(packets, live=False, audio=PCM)] == [Ready]
 
 
-@pytest.mark.parametrize("pitch", [440, 1000])
+@pytest.mark.parametrize("pitch", [440, 900, 1000, 1250])
 def test_a_test_tone_is_no_siren(client, pitch):
     tone = 0.3 * np.sin(2 * np.pi * pitch * np.arange(20 * media.RATE) / media.RATE)
     assert sounds(client.stream(media.pcm_packets(tone), live=False, audio=PCM)) == []

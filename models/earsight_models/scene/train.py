@@ -77,7 +77,6 @@ def train(examples: Sequence[Spectrum], settings: SedSettings, plan: Schedule, s
     return network
 
 
-@torch.no_grad()
 def cross_validate(
     examples: Sequence[Spectrum], settings: SedSettings, plan: Schedule, seed: int
 ) -> dict[str, float]:
@@ -88,6 +87,7 @@ def cross_validate(
     right = defaultdict(list)
     for fold in folds:
         network = train([each for each in examples if each.fold != fold], settings, plan, seed)
+        network.requires_grad_(False)
         for label, _, power in (each for each in examples if each.fold == fold):
             patches = power.unfold(1, settings.frames, settings.frames // 2).transpose(0, 1)
             scores = network.patch_logits(patches / 10).softmax(1).mean(0)

@@ -13,7 +13,8 @@ from earsight_server.pipeline.audio import SAMPLE_RATE
 from ..checkpoint import Network
 
 POWER_FLOOR = 1e-7
-EMBEDDING_SAMPLES = 0.75 * SAMPLE_RATE  # How much of a patch's end its embedding sums up.
+RECENT_SAMPLES = 0.75 * SAMPLE_RATE  # The end of a patch, which its embedding sums up.
+MOVING = 0.005  # A held tone's movement is under a tenth of this, and a siren's ten times it.
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,11 @@ class SedSettings:
     def outputs(self) -> int:
         return self.frames // self.frames_per_output
 
+    @property
+    def recent(self) -> int:
+        """In outputs."""
+        return round(RECENT_SAMPLES / (self.hop * self.frames_per_output))
+
 
 PAPER = SedSettings(
     bands=40,
@@ -88,6 +94,14 @@ class MelPower(nn.Module):
 
 def _image(power: Tensor) -> Tensor:
     return (torch.log(power[:, None] + POWER_FLOOR) + 7) / 4
+
+
+def _movement(spectra: Tensor) -> Tensor:
+    """(batch, 1): 0 if the spectra differ only in level, from about 400 to 2400 Hz."""
+    bands = spectra.shape[1]
+    own = spectra[:, bands // 6 : bands * 7 // 12]
+    own = own / (own.sum((1, 2), keepdim=True) + POWER_FLOOR)
+    return 1 - own.sum(2).norm(dim=1, keepdim=True) / (own.norm(dim=1).sum(1, keepdim=True) + 1e-9)
 
 
 class Sed(Network[SedSettings]):
@@ -145,24 +159,30 @@ class Sed(Network[SedSettings]):
         pooled = torch.cat([heard[..., -1], heard.mean(2), heard.amax(2)], 1)
         return self.classify(pooled[..., None])[..., 0]
 
-    def judged(self, heard: Tensor) -> tuple[Tensor, Tensor]:
+    def spectra(self, power: Tensor) -> Tensor:
+        """(batch, bands, frames) -> (batch, bands, outputs)"""
+        return nn.functional.avg_pool1d(power, self.settings.frames_per_output)
+
+    def judged(self, heard: Tensor, spectra: Tensor) -> tuple[Tensor, Tensor]:
         """(batch, hidden, outputs) -> how likely each sound is at the end, and an embedding."""
-        step = self.settings.hop * self.settings.frames_per_output
-        recent = heard[..., -round(EMBEDDING_SAMPLES / step) :]
+        recent = heard[..., -self.settings.recent :]
         embedding = torch.cat([recent.mean(2), recent.amax(2)], 1)
         scores, labels = self.final_logits(heard).sigmoid(), self.settings.labels
-        # A sliding melody can score as a siren too, but a real siren seldom scores as music.
+        # A melody or a held tone can score as a siren. A real one moves, and is not like music.
         music = scores[:, labels.index("Music"), None]
+        moves = (_movement(spectra[..., -self.settings.recent :]) / MOVING).clamp(0, 1)
+        doubt = 1 - moves * (1 - music * music)
         siren = torch.tensor([float(label == "Siren") for label in labels])
-        return scores * (1 - siren * music * music), embedding
+        return scores * (1 - siren * doubt), embedding
 
     def forward(self, samples: Tensor) -> tuple[Tensor, ...]:
-        return self.judged(self.embedded(self.mel(samples)))
+        power = self.mel(samples)
+        return self.judged(self.embedded(power), self.spectra(power))
 
 
 class StreamingSed(nn.Module):
     """Hears only the newest samples, which must make whole outputs. Its state holds, in place of
-    each convolution's padding, the end of that one's last input; and then the patch's outputs."""
+    each convolution's padding, the end of that one's last input; then its outputs and spectra."""
 
     def __init__(self, network: Sed) -> None:
         super().__init__()
@@ -172,7 +192,7 @@ class StreamingSed(nn.Module):
         for layer in settings.layers:
             self._shapes.append((channels, bands, layer.kernel[1] - layer.stride[1]))
             channels, bands = layer.channels, bands // layer.pool[0]
-        self._shapes.append((settings.hidden, settings.outputs))
+        self._shapes += [(settings.hidden, settings.outputs), (settings.bands, settings.recent)]
         self.sizes = [math.prod(shape) for shape in self._shapes]
 
     def forward(self, samples: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -184,8 +204,10 @@ class StreamingSed(nn.Module):
             kept.append(x[..., -past.shape[-1] :])
             return x
 
-        x = _image(self.network.mel(samples))
+        power = self.network.mel(samples)
+        x = _image(power)
         for block in self.network.convolutions:
             x = continued(x) if isinstance(block, nn.ZeroPad2d) else block(x)
         continued(self.network.embed(x.flatten(1, 2)))
-        return *self.network.judged(kept[-1]), torch.cat([each.flatten(1) for each in kept], 1)
+        continued(self.network.spectra(power))
+        return *self.network.judged(*kept[-2:]), torch.cat([each.flatten(1) for each in kept], 1)
