@@ -19,8 +19,9 @@ from PIL import Image
 
 import peers
 from earsight import Caption, Client, Packet
-from earsight_models.caption_scores import caption_scores
-from earsight_models.datasets import CaptionedVideo, middle_picture, read_msrvtt, read_msvd
+from earsight_models.corpora.video import Video
+from earsight_models.datasets import middle_picture, read_msrvtt, read_msvd
+from earsight_models.scores.captions import caption_scores
 from harness import PeakMemory, add_server_flags, machine, served
 from peers import System
 
@@ -45,7 +46,7 @@ def earsight(args: argparse.Namespace, captioner: str, batch: int) -> Iterator[S
         yield System(lambda jpegs: list(pool.map(caption, jpegs)), server.process.pid)
 
 
-def frame(video: CaptionedVideo) -> bytes:
+def frame(video: Video) -> bytes:
     file = io.BytesIO()
     Image.fromarray(middle_picture(video.path).rgb(SIZE)).save(file, "JPEG", quality=95)
     return file.getvalue()

@@ -1,12 +1,17 @@
 """Runs the real command, and a real server."""
 
+import argparse
+import io
+import json
 import re
 import subprocess
 import sys
 import tempfile
 import time
 import urllib.request
+from contextlib import redirect_stdout
 from dataclasses import replace
+from importlib import metadata
 
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -19,6 +24,14 @@ def earsight(*arguments, **options):
     result = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, **options)
     result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode()
     return result
+
+
+def in_process(name, *arguments):
+    """Spares a command the seconds that torch takes to import. Returns the JSON that it prints."""
+    [command] = metadata.entry_points(group="earsight.commands", name=name)
+    with redirect_stdout(io.StringIO()) as output:
+        command.load()(argparse.ArgumentParser(), [*map(str, arguments)])
+    return json.loads(text) if (text := output.getvalue()).startswith("{") else text
 
 
 class Server:

@@ -14,6 +14,7 @@ from earsight_export.publish import publish
 from earsight_export.tracing import stray
 from earsight_models.motion.network import C3d
 from earsight_models.proposer.network import Proposer
+from earsight_models.scene.network import Asc
 from earsight_models.sound.network import Layer, Sed, SedSettings
 from earsight_models.sound.recordings import LABELS
 from earsight_protos.bundle_pb2 import Manifest
@@ -32,7 +33,7 @@ def writing(text):
         (folder / "graph.onnx").write_text(text)
         if text == "bad":
             raise BadSetup("it strays")
-        return Manifest()
+        return Manifest(motion={"graph": "graph.onnx"})
 
     return build
 
@@ -124,6 +125,12 @@ def test_the_served_sound_graph_scores_as_torch_does_on_all_that_it_has_heard(mo
         served = ear.hear(window)
         assert served["scores"] == pytest.approx(scores[0].tolist(), abs=1e-3)
         assert served["embedding"] == pytest.approx(embedding[0].tolist(), abs=1e-3)
+
+
+def test_sound_graphs_give_numbers_for_silence(tmp_path):
+    model = sound.export_audio(tmp_path, Sed.shipped(), Asc.shipped())
+    graph = Graph(tmp_path / model.graph)
+    assert np.isfinite(graph.one(graph.blank())["features"]).all()
 
 
 def test_a_sound_checkpoint_with_the_first_releases_sizes_is_still_served(tmp_path):

@@ -15,7 +15,7 @@ from earsight_export.publish import amend
 from earsight_export.sound import export_asc
 from earsight_models.adapter.network import Adapter
 from earsight_models.checkpoint import SHIPPED
-from earsight_models.motion.network import PAPER, C3d, from_sports1m
+from earsight_models.motion.network import PAPER, C3d
 from earsight_models.proposer.network import Proposer
 from earsight_models.proposer.scoring import tiou
 from earsight_models.proposer.train import targets
@@ -25,7 +25,7 @@ from earsight_models.teaching.methods import METHODS
 from earsight_server.pipeline.audio import read_audio
 from earsight_server.pipeline.errors import BadSetup
 from earsight_server.pipeline.proposals import AGES, HISTORY
-from running import earsight
+from running import earsight, in_process
 
 PHOTOS = ("chelsea", "coffee", "astronaut", "rocket")
 
@@ -180,7 +180,9 @@ def test_the_proposer_gives_the_same_scores_step_by_step_as_in_training():
     encoder = network.ahead
     appearance = torch.nn.functional.normalize(torch.rand(1, 9, HISTORY, 32), dim=-1)
     motion = torch.rand(1, 9, 2, network.settings.motion_units)
-    _, spans = encoder.sequence(appearance @ appearance.mT, encoder.components(motion))
+    _, spans = encoder.logits(
+        encoder.states(appearance @ appearance.mT, encoder.components(motion))
+    )
     state = torch.zeros(1, *encoder.core.state_shape)
     for step in range(9):
         _, served, state = encoder(appearance[:, step], motion[:, step], state)
@@ -198,7 +200,7 @@ def test_a_sports1m_state_dict_loads_at_full_width_and_a_misfit_is_named(tmp_pat
 
     torch.save({"conv1.weight": torch.zeros(3)}, tmp_path / "c3d.pickle")
     with pytest.raises(BadSetup, match=r"conv1.weight should be \(64, 3, 3, 3, 3\), and is \(3,\)"):
-        from_sports1m(tmp_path / "c3d.pickle")
+        in_process("import", "c3d", tmp_path / "c3d.pickle", "--out", tmp_path / "c3d")
 
 
 def test_the_wrong_file_is_not_taken_for_a_checkpoint():
@@ -211,4 +213,4 @@ def test_the_wrong_file_is_not_taken_for_a_checkpoint():
 def test_shipped_weights_are_small_and_each_has_a_card():
     weights = list(SHIPPED.glob("*.safetensors"))
     assert sum(path.stat().st_size for path in weights) < 40e6
-    assert [path.with_suffix(".md").exists() for path in weights] == [True] * 5
+    assert [path.with_suffix(".md").exists() for path in weights] == [True] * 8

@@ -15,6 +15,8 @@ SUMMARIES = {
     "export": "build the model bundle",
     "import": "make a checkpoint from weights trained elsewhere",
     "teach": "teach it your own sounds",
+    "learn": "learn to caption your own camera cheaply",
+    "features": "compute what the small captioners learn from",
     "train": "train a model",
     "eval": "score a model",
 }
@@ -25,7 +27,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         "earsight",
         description="Timed captions and sound tags for live video and audio.",
-        epilog="\n".join(f"  {name:8}{about}" for name, about in SUMMARIES.items()),
+        epilog="\n".join(f"  {name:10}{about}" for name, about in SUMMARIES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=metadata.version("earsight"))

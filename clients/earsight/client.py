@@ -43,11 +43,17 @@ class Client:
         realtime: bool = False,
         captioner: str = "",
         sounds: SoundOptions | None = None,
+        overlapping: bool = False,
     ) -> Generator[Event, None, None]:
         """The events of a file, a URL, a capture device, or "-" for standard input."""
         opened = open_source(source, realtime)
         return self.stream(
-            opened.chunks, live=opened.live, name=opened.name, captioner=captioner, sounds=sounds
+            opened.chunks,
+            live=opened.live,
+            name=opened.name,
+            captioner=captioner,
+            sounds=sounds,
+            overlapping=overlapping,
         )
 
     def stream(
@@ -60,12 +66,13 @@ class Client:
         video: VideoCodec | None = None,
         audio: AudioFormat | None = None,
         sounds: SoundOptions | None = None,
+        overlapping: bool = False,
     ) -> Generator[Event, None, None]:
         """The events of container bytes, or of packets in the formats `video` and `audio`.
 
         If `media` raises, the events of what it gave are yielded first, and then its error.
         """
-        config = config_request(name, live, captioner, video, audio, sounds)
+        config = config_request(name, live, captioner, video, audio, sounds, overlapping)
         faults: list[Exception] = []
 
         def requests() -> Iterator[pb.WatchRequest]:
@@ -110,10 +117,16 @@ class AsyncClient:
         realtime: bool = False,
         captioner: str = "",
         sounds: SoundOptions | None = None,
+        overlapping: bool = False,
     ) -> AsyncGenerator[Event, None]:
         opened = await asyncio.to_thread(open_source, source, realtime)
         events = self.stream(
-            opened.chunks, live=opened.live, name=opened.name, captioner=captioner, sounds=sounds
+            opened.chunks,
+            live=opened.live,
+            name=opened.name,
+            captioner=captioner,
+            sounds=sounds,
+            overlapping=overlapping,
         )
         async with aclosing(events):
             async for event in events:
@@ -129,9 +142,10 @@ class AsyncClient:
         video: VideoCodec | None = None,
         audio: AudioFormat | None = None,
         sounds: SoundOptions | None = None,
+        overlapping: bool = False,
     ) -> AsyncGenerator[Event, None]:
         """A plain iterable may block: it is read on a thread."""
-        config = config_request(name, live, captioner, video, audio, sounds)
+        config = config_request(name, live, captioner, video, audio, sounds, overlapping)
         faults: list[Exception] = []
 
         async def requests() -> AsyncIterator[pb.WatchRequest]:

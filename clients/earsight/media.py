@@ -41,9 +41,10 @@ def config_request(
     video: VideoCodec | None,
     audio: AudioFormat | None,
     sounds: SoundOptions | None,
+    overlapping: bool,
 ) -> pb.WatchRequest:
     mode = pb.MODE_LIVE if live else pb.MODE_FILE
-    config = pb.StreamConfig(name=name, mode=mode, captioner=captioner)
+    config = pb.StreamConfig(name=name, mode=mode, captioner=captioner, overlapping=overlapping)
     # An unknown codec goes as unspecified, and the server names those that it takes.
     if video:
         config.video.codec = VIDEO_CODECS.get(video, pb.VIDEO_CODEC_UNSPECIFIED)

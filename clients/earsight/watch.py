@@ -27,7 +27,10 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add("--server", metavar="HOST:PORT", help="use this server, instead of starting one")
     add("--json", action="store_true", help="print every event, as one JSON object a line")
     add("--realtime", action="store_true", help="play the source at its own pace, as if live")
-    add("--captioner", metavar="NAME", default="", help="a captioner in the bundle (default: vlm)")
+    about = "vlm (the default), adl, birrnn, scn, or another in the bundle"
+    add("--captioner", metavar="NAME", default="", help=about)
+    about = "with birrnn and a file: tell every likely span, though they overlap"
+    add("--overlapping", action="store_true", help=about)
     add("--models", metavar="DIR", help="the bundle's folder, when no --server is given")
     about = "tell only this sound and its kinds; may be repeated"
     add("--sound", action="append", default=[], metavar="LABEL", help=about)
@@ -56,6 +59,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
             name=source.name,
             captioner=args.captioner,
             sounds=sounds,
+            overlapping=args.overlapping,
         ):
             if line := event.to_json() if args.json else readable(event, source.live, said):
                 print(line, flush=True)

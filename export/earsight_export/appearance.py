@@ -1,4 +1,4 @@
-"""Exports the appearance backbone, in static int8 for the CPU, or in fp16 for CUDA."""
+"""Exports an appearance backbone: in static int8 for the CPU, in fp16 for CUDA, or in fp32."""
 
 import tempfile
 import warnings
@@ -12,26 +12,23 @@ from onnxruntime import quantization
 from onnxruntime.transformers.float16 import convert_float_to_float16
 from torch import Tensor, nn
 
+from earsight_models.features.kinds import Appearance
 from earsight_protos.bundle_pb2 import FeatureModel
 from earsight_server.pipeline.graph import Tensors
 
-from .parity import require_close
+from .parity import FLOAT_TOLERANCE, require_close
 from .photos import CALIBRATION, CHECK, photos
 from .tracing import stray, trace
 
-SOURCE = "inception_v4.tf_in1k"
-SIZE = 171  # The proposer needs only to see change, and this costs a third of the native 299.
-NAME = f"{SOURCE}@{SIZE}"
-INT8_TOLERANCE = 0.3
-HALF_TOLERANCE = 0.02
+TOLERANCES = {"int8": 0.3, "fp16": 0.02, "fp32": FLOAT_TOLERANCE}
 
 
 class Backbone(nn.Module):
     """(batch, size, size, 3) uint8 RGB -> (batch, features)."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
         super().__init__()
-        self.network = timm.create_model(SOURCE, pretrained=True, num_classes=0)
+        self.network = timm.create_model(name, pretrained=True, num_classes=0)
         config = timm.data.resolve_model_data_config(self.network)
         self.mean, self.deviation = (torch.tensor(config[key]) * 255 for key in ("mean", "std"))
 
@@ -40,36 +37,40 @@ class Backbone(nn.Module):
 
 
 class _Calibration(quantization.CalibrationDataReader):
-    def __init__(self) -> None:
-        self._batches = iter(np.split(photos(CALIBRATION, SIZE, crops=6), len(CALIBRATION)))
+    def __init__(self, size: int) -> None:
+        self._batches = iter(np.split(photos(CALIBRATION, size, crops=6), len(CALIBRATION)))
 
     def get_next(self) -> Tensors | None:
         return next(({"pixels": batch} for batch in self._batches), None)
 
 
-def export_appearance(folder: Path, quantise: bool) -> FeatureModel:
-    model = FeatureModel(name=NAME, graph="appearance.onnx", size=SIZE)
-    backbone, path = Backbone(), folder / model.graph
-    inputs = {"pixels": photos(CHECK, SIZE, crops=3)}
+def export_appearance(folder: Path, wanted: Appearance) -> FeatureModel:
+    """A graph that is in the folder already is kept."""
+    graph = f"{wanted.backbone}-{wanted.size}-{wanted.precision}.onnx"
+    model = FeatureModel(
+        name=wanted.name, graph=graph, size=wanted.size, precision=wanted.precision
+    )
+    if (path := folder / graph).exists():
+        return model
+    backbone, inputs = Backbone(wanted.backbone), {"pixels": photos(CHECK, wanted.size, crops=3)}
     trace(backbone, inputs, ["features"], path)
-    if quantise:
-        _quantise(path)
-    else:
+    if wanted.precision == "int8":
+        _quantise(path, wanted.size)
+    elif wanted.precision == "fp16":
         with warnings.catch_warnings(action="ignore"):  # Of weights that round to zero.
             onnx.save(convert_float_to_float16(onnx.load(path), keep_io_types=True), path)
-    tolerance = INT8_TOLERANCE if quantise else HALF_TOLERANCE
-    require_close("appearance", stray(backbone, inputs, path), tolerance)
+    require_close("appearance", stray(backbone, inputs, path), TOLERANCES[wanted.precision])
     return model
 
 
-def _quantise(path: Path) -> None:
+def _quantise(path: Path, size: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         prepared = Path(scratch) / "prepared.onnx"
         quantization.quant_pre_process(path, prepared, skip_symbolic_shape=True)
         quantization.quantize_static(
             prepared,
             path,
-            _Calibration(),
+            _Calibration(size),
             quant_format=quantization.QuantFormat.QDQ,
             op_types_to_quantize=["Conv", "Relu", "MaxPool", "AveragePool", "Concat"],
             per_channel=True,

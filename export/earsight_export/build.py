@@ -4,13 +4,15 @@ import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
 from earsight_models.adapter.network import Adapter
+from earsight_models.features.kinds import GLANCE
 from earsight_models.motion.network import C3d
 from earsight_models.proposer.network import Proposer
 from earsight_models.scene.network import Asc
@@ -20,6 +22,8 @@ from earsight_server.pipeline.bundle import Bundle, require_matching_features
 from earsight_server.pipeline.graph import has_cuda_provider
 
 from . import appearance, sound, trained
+from .publish import publish
+from .roster import Changes, carry_over
 from .vlm.export import export_vlm
 from .yamnet.export import export_yamnet
 
@@ -34,6 +38,7 @@ class Recipe:
     sed: Path = field(default_factory=Sed.shipped)
     asc: Path = field(default_factory=Asc.shipped)
     adapter: Path | None = field(default_factory=Adapter.shipped)
+    captioners: Changes = field(default_factory=Changes)
     yamnet: bytes | None = None
     keep_yamnet: bool = True  # If the old bundle has it.
     features_only: bool = False
@@ -78,7 +83,7 @@ def build(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
         # Before any slow work.
         require_matching_features(
             Manifest(
-                appearance=FeatureModel(name=appearance.NAME),
+                appearance=FeatureModel(name=GLANCE.name),
                 motion=FeatureModel(name=trained.motion_name(recipe.c3d)),
                 proposer=Proposer.load(recipe.proposer).settings.described(),
             )
@@ -87,7 +92,7 @@ def build(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
     manifest = Manifest(target=recipe.target)
     columns = ("Exporting {task.description}", BarColumn(), TimeElapsedColumn())
     with Progress(*columns, console=Console(stderr=True)) as progress:
-        task = progress.add_task("", total=3 if recipe.features_only else 5)
+        task = progress.add_task("", total=3 if recipe.features_only else 6)
 
         @contextmanager
         def part(name: str) -> Iterator[None]:
@@ -98,14 +103,23 @@ def build(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
         with part("C3D"):
             manifest.motion.CopyFrom(trained.export_motion(folder, recipe.c3d))
         with part("Inception-V4"):
-            manifest.appearance.CopyFrom(appearance.export_appearance(folder, quantise))
+            wanted = replace(GLANCE, precision="int8" if quantise else "fp16")
+            manifest.appearance.CopyFrom(appearance.export_appearance(folder, wanted))
         with part("the sound models"):
             manifest.MergeFrom(build_sounds(recipe, folder, old))
+        if old:
+            carry_over(old, folder, manifest)
         if not recipe.features_only:
             with part("the proposer"):
                 proposer = trained.export_proposer(folder, recipe.proposer, manifest)
                 manifest.proposer.CopyFrom(proposer)
-            with part("the captioner"):
+            with part("the small captioners"):
+                recipe.captioners.apply(folder, manifest)
+            with part("the VLM"):
                 manifest.captioners.extend(export_vlm(folder, quantise, recipe.adapter))
         progress.update(task, description="done")
     return manifest
+
+
+def build_if_missing(folder: Path) -> None:
+    publish(folder, partial(build, Recipe()), replace=False)

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from earsight_models.adapter.network import Adapter
+from earsight_models.captioners.all import CAPTIONERS
 from earsight_models.motion.network import C3d
 from earsight_models.proposer.network import Proposer
 from earsight_models.scene.network import Asc
@@ -14,10 +15,14 @@ from earsight_server.pipeline.bundle import Bundle, default_folder
 from earsight_server.pipeline.errors import BadSetup
 
 from .build import Recipe, add_yamnet, build
+from .join import join
 from .publish import amend, publish
+from .roster import Changes
 from .yamnet import export as yamnet
 
 NETWORKS = (C3d, Proposer, Sed, Asc, Adapter)
+# Flags that change a part of a bundle, and so need no new one.
+AMENDMENTS = {"models", "part", "file", "name", "forget", "join", *CAPTIONERS}
 
 
 def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
@@ -29,6 +34,12 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     for network in NETWORKS:
         about = "a checkpoint to use instead of the shipped one"
         add(f"--{network.kind}", type=Path, metavar="FILE", help=about)
+    for kind in CAPTIONERS:
+        add(f"--{kind}", type=Path, metavar="FILE", help="your own captioner's checkpoint")
+    add("--name", help="serve that captioner under this name, beside the shipped one")
+    about = "take your own captioner out; may be repeated"
+    add("--forget", action="append", default=[], metavar="NAME", help=about)
+    add("--join", type=Path, metavar="FILE", help="JSON that describes ONNX graphs made elsewhere")
     add("--without-adapter", action="store_true", help="caption with the stock model alone")
     add("--without-yamnet", action="store_true", help="go back to the shipped sound network")
     add("--features-only", action="store_true", help="only what `train proposer` needs")
@@ -38,14 +49,32 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         parser.error("--from goes with `earsight export yamnet`")
     if args.part and (args.sed or args.without_yamnet):
         parser.error("yamnet cannot go with --sed or --without-yamnet")
+    changes = _changes(parser, args)
 
     content = yamnet.checked(args.file or yamnet.fetch()) if args.part else None
     given = {name for name, value in vars(args).items() if value != parser.get_default(name)}
-    if content and given <= {"part", "file", "models"} and _is_servable(args.models):
-        amend(args.models, partial(add_yamnet, content))
+    if given - {"models"} and given <= AMENDMENTS and _is_servable(args.models):
+        if content:
+            amend(args.models, partial(add_yamnet, content))
+        if changes != Changes():
+            amend(args.models, changes.apply)
     else:
-        publish(args.models, partial(build, _recipe(args, content)), replace=not args.if_missing)
+        recipe = _recipe(args, content, changes)
+        publish(args.models, partial(build, recipe), replace=not args.if_missing)
+    if args.join:
+        amend(args.models, partial(join, args.join))
     print(f"The bundle is in {args.models}", file=sys.stderr)
+
+
+def _changes(parser: argparse.ArgumentParser, args: argparse.Namespace) -> Changes:
+    chosen = {kind: path for kind in CAPTIONERS if (path := getattr(args, kind))}
+    if args.name and len(chosen) != 1:
+        parser.error("--name goes with one of --adl, --birrnn and --scn")
+    if args.features_only and (chosen or args.forget or args.join):
+        parser.error("--features-only cannot go with a change of captioners")
+    for kind, path in chosen.items():
+        CAPTIONERS[kind].load(path)  # Before any slow work.
+    return Changes({args.name or kind: path for kind, path in chosen.items()}, (*args.forget,))
 
 
 def _is_servable(folder: Path) -> bool:
@@ -55,13 +84,14 @@ def _is_servable(folder: Path) -> bool:
         return False
 
 
-def _recipe(args: argparse.Namespace, content: bytes | None) -> Recipe:
+def _recipe(args: argparse.Namespace, content: bytes | None, changes: Changes) -> Recipe:
     chosen = {each.kind: path for each in NETWORKS if (path := getattr(args, each.kind))}
     if args.device != "auto":
         chosen["target"] = args.device
     if args.without_adapter:
         chosen["adapter"] = None
     return Recipe(
+        captioners=changes,
         yamnet=content,
         keep_yamnet=not (args.sed or args.without_yamnet),
         features_only=args.features_only,

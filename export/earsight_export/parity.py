@@ -13,7 +13,7 @@ SAMPLE = Path(__file__).with_name("sample.mp4")  # Made by scripts/make_sample.p
 
 
 def relative_error(actual: np.ndarray, expected: np.ndarray) -> float:
-    return float(np.linalg.norm(actual - expected) / np.linalg.norm(expected))
+    return float(np.linalg.norm(actual - expected) / (np.linalg.norm(expected) + 1e-12))
 
 
 def require_close(

@@ -2,11 +2,12 @@
 
 import secrets
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from filelock import FileLock
 from google.protobuf import json_format
+from google.protobuf.message import Message
 
 from earsight_protos.bundle_pb2 import Manifest
 from earsight_server.pipeline.bundle import FORMAT, MANIFEST, Bundle, read_manifest
@@ -14,7 +15,8 @@ from earsight_server.pipeline.errors import BadSetup
 
 LOCK = ".earsight-lock"
 GRAPHS = "earsight-graphs-"
-SOUND_FILES = ("sound.onnx", "scene.onnx", "taught-*.onnx")
+FILE_FIELDS = ("graph", "tokenizer", "vocabulary")  # How their names end.
+KEPT_SOURCE = "earsight.v1.SoundModel.source"
 
 
 def publish(
@@ -38,7 +40,7 @@ def publish(
         try:
             manifest = build(graphs, _old(folder))
             manifest.format, manifest.folder = FORMAT, graphs.name
-            _drop_unused(graphs, manifest)
+            keep_only(graphs, manifest)
             manifest.files.clear()
             manifest.files.update({path.name: path.stat().st_size for path in graphs.iterdir()})
             text = json_format.MessageToJson(manifest, preserving_proto_field_name=True)
@@ -72,10 +74,22 @@ def _old(folder: Path) -> Bundle | None:
     return Bundle(folder / manifest.folder, manifest)
 
 
-def _drop_unused(graphs: Path, manifest: Manifest) -> None:
-    """Sound models come and go."""
-    models = [manifest.sound, manifest.scene, *manifest.taught]
-    used = {name for model in models for name in (model.graph, model.source)}
-    for path in (path for pattern in SOUND_FILES for path in graphs.glob(pattern)):
-        if path.name not in used:
-            path.unlink()
+def file_fields(message: Message) -> Iterator[tuple[Message, str]]:
+    """Each field that holds a file's path, at any depth, with the message that has it."""
+    for field, value in message.ListFields():
+        if field.name.endswith(FILE_FIELDS) or field.full_name == KEPT_SOURCE:
+            yield message, field.name
+        elif field.message_type and not field.message_type.GetOptions().map_entry:
+            for each in value if field.is_repeated else [value]:
+                yield from file_fields(each)
+
+
+def named_files(message: Message) -> set[str]:
+    return {getattr(owner, field) for owner, field in file_fields(message)}
+
+
+def keep_only(folder: Path, *messages: Message) -> None:
+    """Deletes each file that none of them names."""
+    used = {name for message in messages for name in named_files(message)}
+    for path in [path for path in folder.iterdir() if path.name not in used]:
+        path.unlink()

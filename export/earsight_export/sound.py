@@ -3,18 +3,27 @@
 from pathlib import Path
 
 import numpy as np
+import torch
+from torch import Tensor, nn
 
 from earsight_models.checkpoint import fingerprint
 from earsight_models.scene.network import NO_SCENE, OPEN_THRESHOLD, THRESHOLD, Asc
 from earsight_models.sound.network import Sed, StreamingSed
 from earsight_models.sound.recordings import DANGER, SECONDS_TO_TELL, THRESHOLDS
-from earsight_protos.bundle_pb2 import LABEL_ROLE_PLACE, LABEL_ROLE_UNTOLD, SoundLabel, SoundModel
+from earsight_protos.bundle_pb2 import (
+    LABEL_ROLE_PLACE,
+    LABEL_ROLE_UNTOLD,
+    FeatureModel,
+    SoundLabel,
+    SoundModel,
+)
 from earsight_server.pipeline.audio import HOP_SAMPLES, SAMPLE_RATE, Windows, read_audio
 
 from .parity import SAMPLE
 from .tracing import trace_checked
 
 OUTPUTS = ("scores", "embedding")
+OTHER_THRESHOLD, OTHER_SECONDS = 0.75, 0.5  # For the labels of an imported network.
 
 
 def sample_patches(size: int) -> np.ndarray:
@@ -29,9 +38,9 @@ def export_sed(folder: Path, checkpoint: Path) -> SoundModel:
     labels = [
         SoundLabel(
             name=name,
-            threshold=thresholds[name],
+            threshold=thresholds.get(name, OTHER_THRESHOLD),
             danger=name in DANGER,
-            min_seconds=SECONDS_TO_TELL[name],
+            min_seconds=SECONDS_TO_TELL.get(name, OTHER_SECONDS),
         )
         for name in settings.labels
     ]
@@ -47,6 +56,27 @@ def export_sed(folder: Path, checkpoint: Path) -> SoundModel:
     state = np.random.default_rng(0).random((len(samples), sum(streaming.sizes)), np.float32)
     inputs = {"samples": samples, "state": state}
     trace_checked(streaming, inputs, (*OUTPUTS, "next_state"), folder / model.graph)
+    return model
+
+
+class _SoundsAndScene(nn.Module):
+    def __init__(self, sed: Sed, asc: Asc) -> None:
+        super().__init__()
+        self.networks = nn.ModuleList([sed, asc])
+        self.sizes = [sed.settings.samples, asc.settings.samples]
+
+    def forward(self, samples: Tensor) -> Tensor:
+        pairs = zip(self.networks, self.sizes, strict=True)
+        return torch.cat([network(samples[:, -size:])[0] for network, size in pairs], 1)
+
+
+def export_audio(folder: Path, sed: Path, asc: Path) -> FeatureModel:
+    """Both networks' scores, joined. A graph that is in the folder already is kept."""
+    both = _SoundsAndScene(Sed.load(sed), Asc.load(asc))
+    name = f"sed-{fingerprint(sed)}-asc-{fingerprint(asc)}"
+    model = FeatureModel(name=name, graph=f"{name}.onnx", size=max(both.sizes), precision="fp32")
+    if not (path := folder / model.graph).exists():
+        trace_checked(both, {"samples": sample_patches(model.size)}, ["features"], path)
     return model
 
 

@@ -5,7 +5,6 @@ import sys
 import threading
 import webbrowser
 from collections import Counter
-from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -21,7 +20,7 @@ from earsight_server.pipeline.bundle import MANIFEST, Bundle, default_folder
 from earsight_server.pipeline.errors import BadInput, BadSetup
 
 from . import taught
-from .publish import amend, publish
+from .publish import amend
 
 
 def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
@@ -47,9 +46,9 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     if args.recordings and not args.recordings.is_dir():
         raise BadInput(f"{args.recordings} is not a folder")
     if not (args.models / MANIFEST).exists():
-        from .build import Recipe, build  # Slow to import, and needed only once.
+        from .build import build_if_missing  # Slow to import, and needed only once.
 
-        publish(args.models, partial(build, Recipe()), replace=False)
+        build_if_missing(args.models)
     if args.forget:
         amend(args.models, lambda _, manifest: taught.forget(manifest, args.forget))
     else:

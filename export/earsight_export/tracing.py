@@ -2,11 +2,12 @@
 
 import logging
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from earsight_server.pipeline.device import Device, usable_cores
 from earsight_server.pipeline.graph import Graph, Tensors
@@ -15,17 +16,36 @@ from .builder import OPSET
 from .parity import FLOAT_TOLERANCE, relative_error, require_close
 
 
-def trace(module: nn.Module, inputs: Tensors, outputs: Sequence[str], path: Path) -> None:
-    """The first axis of every input is the batch, and must be longer than 1 in `inputs`."""
+class _Listed(nn.Module):
+    """The exporter then needs no knowledge of how the module names its arguments."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+
+    def forward(self, inputs: list[Tensor]) -> Any:
+        return self.module(*inputs)
+
+
+def trace(
+    module: nn.Module,
+    inputs: Tensors,
+    outputs: Sequence[str],
+    path: Path,
+    with_beams: Collection[str] = (),
+) -> None:
+    """The first axis of every input is the batch, and the second of some is the beams. Both must
+    be longer than 1 in `inputs`."""
+    axes = [{0: "batch", 1: "beams"} if name in with_beams else {0: "batch"} for name in inputs]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            module.eval(),
-            tuple(torch.tensor(value) for value in inputs.values()),
+            _Listed(module).eval(),
+            ([torch.tensor(value) for value in inputs.values()],),
             path,
             input_names=list(inputs),
             output_names=list(outputs),
-            dynamic_shapes=[{0: "batch"} for _ in inputs],
+            dynamic_shapes=[axes],
             opset_version=OPSET,
             external_data=False,
             verbose=False,
@@ -38,8 +58,9 @@ def trace_checked(
     outputs: Sequence[str],
     path: Path,
     tolerance: float = FLOAT_TOLERANCE,
+    with_beams: Collection[str] = (),
 ) -> None:
-    trace(module, inputs, outputs, path)
+    trace(module, inputs, outputs, path, with_beams)
     require_close(path.stem, stray(module, inputs, path), tolerance)
 
 

@@ -1,4 +1,4 @@
-"""Checkpoints: fp16 safetensors with their settings in the header. Loading one runs no code."""
+"""Checkpoints: safetensors with their settings in the header. Loading one runs no code."""
 
 import hashlib
 import io
@@ -10,12 +10,14 @@ from typing import Any, Generic, Self, TypeVar
 
 import safetensors
 import safetensors.torch
+import torch
 from pydantic import TypeAdapter, ValidationError
 from torch import Tensor, nn
 
 from earsight_server.pipeline.errors import BadSetup
 
 FORMAT = 1
+ATTACHED = "attached/"
 SHIPPED = Path(__file__).parent / "weights"
 
 Settings = TypeVar("Settings")
@@ -30,37 +32,49 @@ class Network(nn.Module, Generic[Settings]):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.settings = settings
+        self.attached: dict[str, bytes] = {}  # Other checkpoints that it needs, by fingerprint.
 
     @classmethod
     def shipped(cls) -> Path:
         return SHIPPED / f"{cls.kind}.safetensors"
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, half: bool = True) -> None:
         settings: Any = self.settings
         header = {"format": FORMAT, "model": self.kind, "settings": asdict(settings)}
         tensors = {
-            name: (value.half() if value.is_floating_point() else value).contiguous()
+            name: (value.half() if half and value.is_floating_point() else value).cpu().contiguous()
             for name, value in self.state_dict().items()
         }
+        for name, content in self.attached.items():
+            tensors[ATTACHED + name] = torch.frombuffer(bytearray(content), dtype=torch.uint8)
         write_tensors(path, tensors, {"earsight": json.dumps(header)})
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        try:
-            with safetensors.safe_open(path, "pt") as file:
-                header = json.loads((file.metadata() or {})["earsight"])
-        except (safetensors.SafetensorError, OSError, KeyError, ValueError) as error:
-            raise BadSetup(f"{path} is not an Earsight checkpoint: {error}") from error
-        if header["format"] > FORMAT:
-            raise BadSetup(f"{path} has checkpoint format {header['format']}: upgrade Earsight")
+        header = read_header(path)
         if header["model"] != cls.kind:
             raise BadSetup(f"{path} holds a {header['model']} model, not a {cls.kind} model")
         try:
             network = cls(TypeAdapter(cls.settings_type).validate_python(header["settings"]))
-            network.load_state_dict(safetensors.torch.load_file(path))
+            tensors = safetensors.torch.load_file(path)
+            for name in [name for name in tensors if name.startswith(ATTACHED)]:
+                content = tensors.pop(name).numpy().tobytes()
+                network.attached[fingerprint(content)] = content
+            network.load_state_dict(tensors)
         except (ValidationError, RuntimeError) as error:
             raise BadSetup(f"{path} does not fit its own settings: {error}") from error
         return network.eval()
+
+
+def read_header(path: Path) -> dict[str, Any]:
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            header = json.loads((file.metadata() or {})["earsight"])
+    except (safetensors.SafetensorError, OSError, KeyError, ValueError) as error:
+        raise BadSetup(f"{path} is not an Earsight checkpoint: {error}") from error
+    if header["format"] > FORMAT:
+        raise BadSetup(f"{path} has checkpoint format {header['format']}: upgrade Earsight")
+    return header
 
 
 def write_tensors(path: Path, tensors: dict[str, Tensor], header: dict[str, str]) -> None:

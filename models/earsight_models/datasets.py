@@ -1,9 +1,6 @@
-"""Reads MSR-VTT and MSVD as they are distributed."""
+"""The parts of MSR-VTT and MSVD that the video networks and the VLM's adapter use, as frames."""
 
-import json
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import av
@@ -13,44 +10,25 @@ from earsight_server.pipeline.decode import decode_file
 from earsight_server.pipeline.errors import BadInput
 from earsight_server.pipeline.picture import Picture
 
+from .corpora import published
+from .corpora.video import Video
+
 TRAINING_CLIPS = 30
 
 
-@dataclass(frozen=True)
-class CaptionedVideo:
-    path: Path
-    captions: list[str]
-
-
-def read_msrvtt(folder: Path, split: str) -> list[CaptionedVideo]:
+def read_msrvtt(folder: Path, split: str) -> list[Video]:
     """The videos of "train", "validate" or "test", in the official order."""
-    name = "test_videodatainfo.json" if split == "test" else "train_val_videodatainfo.json"
-    table = json.loads((folder / name).read_bytes())
-    captions = defaultdict(list)
-    for sentence in table["sentences"]:
-        captions[sentence["video_id"]].append(sentence["caption"])
-    names = [video["video_id"] for video in table["videos"] if video["split"] == split]
-    if not names:
-        raise BadInput(f"{folder / name} lists no {split} videos")
-    return [CaptionedVideo(folder / "videos" / f"{name}.mp4", captions[name]) for name in names]
+    if videos := [video for video in published.msrvtt(folder) if video.split == split]:
+        return videos
+    raise BadInput(f"{folder} lists no {split} videos")
 
 
-def read_msvd(folder: Path) -> list[CaptionedVideo]:
-    """Every clip in `clips/`, whatever its split: no captioner here learns from MSVD."""
-
-    def rows(path: Path) -> list[list[str]]:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-        return [row for line in lines if len(row := line.split(maxsplit=1)) == 2]
-
-    captions = defaultdict(list)
-    for path in sorted(folder.glob("sents_*_lc_nopunc.txt")):
-        for name, caption in rows(path):
-            captions[name].append(caption)
-    names = {clip: name.strip() for clip, name in rows(folder / "youtube_mapping.txt")}
-    videos = [CaptionedVideo(path, captions[names.get(path.stem, "")]) for path in _clips(folder)]
-    if missing := [video.path.name for video in videos if not video.captions]:
+def read_msvd(folder: Path) -> list[Video]:
+    """Every clip in `clips/`, whatever its split: no shipped captioner learns from MSVD."""
+    videos = {video.name: video for video in published.msvd(folder)}
+    if missing := [path.name for path in _clips(folder) if path.stem not in videos]:
         raise BadInput(f"{folder} has no captions for {len(missing)} clips, such as {missing[0]}")
-    return videos
+    return [videos[path.stem] for path in _clips(folder)]
 
 
 def _clips(folder: Path) -> list[Path]:

@@ -3,6 +3,7 @@
 import argparse
 import json
 import logging
+from collections import defaultdict
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -13,11 +14,17 @@ from earsight_server.pipeline.vlm import Request
 
 from . import options
 from .adapter.examples import captioner
-from .caption_scores import caption_scores
+from .captioners import commands
+from .captioners.birrnn import Birrnn
+from .checkpoint import read_header
+from .corpora.published import dense_annotations
+from .corpora.video import Event
 from .datasets import middle_picture, read_msrvtt
 from .proposer import scoring
 from .proposer.network import Proposer
 from .scene import train as scene
+from .scores.captions import Scorer, caption_scores, read_captions
+from .scores.dense import dense_scores, read_results
 from .sound import train as sound
 from .sound.recordings import read_esc10, read_folders, read_urbansound8k
 from .teaching import curves
@@ -57,6 +64,19 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     captions.add_argument("--captioner", default="vlm", metavar="NAME")
     captions.add_argument("--split", choices=["validate", "test"], default="test")
     captions.set_defaults(run=_captioner)
+
+    commands.add_eval_parsers(models)
+
+    clips = models.add_parser("captions", help="any system's captions of clips")
+    about = "JSON that gives each clip's name a list of captions"
+    clips.add_argument("results", type=Path, metavar="FILE", help=about)
+    clips.add_argument("--references", type=Path, required=True, metavar="FILE", help="the same")
+    clips.set_defaults(run=_captions)
+
+    dense = models.add_parser("dense", help="any system's timed captions, as ActivityNet does")
+    dense.add_argument("results", type=Path, metavar="FILE", help="a submission")
+    dense.add_argument("--references", type=Path, nargs="+", required=True, metavar="FILE")
+    dense.set_defaults(run=_dense)
 
     args = parser.parse_args(argv)
     print(json.dumps(args.run(args)))
@@ -103,8 +123,29 @@ def _captioner(args: argparse.Namespace) -> dict[str, Any]:
     return {"videos": len(videos), **caption_scores([video.captions for video in videos], texts)}
 
 
+def _captions(args: argparse.Namespace) -> dict[str, Any]:
+    results, references = read_captions(args.results), read_captions(args.references)
+    if unknown := results.keys() - references.keys():
+        raise BadInput(f"{len(unknown)} clips have no references, such as {min(unknown)}")
+    if several := [name for name, texts in results.items() if len(texts) > 1]:
+        raise BadInput(f"{args.results} has more than one caption for {several[0]}")
+    scores = Scorer()([references[name] for name in results], [text for [text] in results.values()])
+    return {"clips": len(results), **scores}
+
+
+def _dense(args: argparse.Namespace) -> dict[str, Any]:
+    results, truth = read_results(args.results), defaultdict[str, list[Event]](list)
+    for source, path in enumerate(args.references):
+        for name, (_, events) in dense_annotations(path, source).items():
+            truth[name] += events
+    if not (answered := len(truth.keys() & results.keys())):
+        raise BadInput(f"{args.results} has none of the references' videos")
+    return {"videos": len(truth), "answered": answered, **dense_scores(results, truth, Scorer())}
+
+
 def _proposer(args: argparse.Namespace) -> dict[str, Any]:
-    network = Proposer.load(args.checkpoint)
+    joint = read_header(args.checkpoint)["model"] == Birrnn.kind
+    network = Birrnn.load(args.checkpoint).proposer if joint else Proposer.load(args.checkpoint)
     manifest = Bundle.open(args.models).manifest
     manifest.proposer.CopyFrom(network.settings.described())
     require_matching_features(manifest)

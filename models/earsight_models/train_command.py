@@ -2,7 +2,9 @@
 
 import argparse
 import json
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from earsight_server.pipeline.bundle import Bundle
@@ -11,6 +13,7 @@ from . import options
 from .adapter import train as adapter
 from .adapter.examples import examples
 from .adapter.network import AdapterSettings
+from .captioners import commands
 from .checkpoint import Network
 from .datasets import msvd_clips, read_msrvtt
 from .motion import train as motion
@@ -52,12 +55,17 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     runs = {sed: _sed, asc: _asc, c3d: _c3d, birrnn: _proposer, lora: _adapter}
     for each, run in runs.items():
         each.add_argument("--out", type=Path, required=True, metavar="FILE", help="the checkpoint")
-        each.set_defaults(run=run)
+        each.set_defaults(train=partial(_save, run))
+    commands.add_train_parsers(models)
     args = parser.parse_args(argv)
     if args.out.is_dir():
         parser.error(f"--out must name a file, and {args.out} is a folder")
     args.out.parent.mkdir(parents=True, exist_ok=True)
-    args.run(args).save(args.out)
+    args.train(args)
+
+
+def _save(run: Callable[[argparse.Namespace], Network], args: argparse.Namespace) -> None:
+    run(args).save(args.out)
 
 
 def _sed(args: argparse.Namespace) -> Network:

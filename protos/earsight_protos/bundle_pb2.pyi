@@ -84,6 +84,7 @@ class Manifest(_message.Message):
     FOLDER_FIELD_NUMBER: _builtins.int
     SCENE_FIELD_NUMBER: _builtins.int
     TAUGHT_FIELD_NUMBER: _builtins.int
+    CLIP_CAPTIONERS_FIELD_NUMBER: _builtins.int
     format: _builtins.int
     """The version of the bundle format."""
     target: _builtins.str
@@ -108,7 +109,7 @@ class Manifest(_message.Message):
 
     @_builtins.property
     def captioners(self) -> _containers.RepeatedCompositeFieldContainer[Global___CaptionModel]:
-        """The first is the default."""
+        """Vision-language captioners. The first is the default."""
 
     @_builtins.property
     def sound(self) -> Global___SoundModel:
@@ -121,6 +122,10 @@ class Manifest(_message.Message):
     @_builtins.property
     def taught(self) -> _containers.RepeatedCompositeFieldContainer[Global___SoundModel]:
         """Tag a user's own sounds. Each graph holds its own features, so it outlasts other models."""
+
+    @_builtins.property
+    def clip_captioners(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClipCaptioner]:
+        """Captioners that read features, and not pixels."""
 
     def __init__(
         self,
@@ -136,10 +141,11 @@ class Manifest(_message.Message):
         folder: _builtins.str = ...,
         scene: Global___SoundModel | None = ...,
         taught: _abc.Iterable[Global___SoundModel] | None = ...,
+        clip_captioners: _abc.Iterable[Global___ClipCaptioner] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["appearance", b"appearance", "motion", b"motion", "proposer", b"proposer", "scene", b"scene", "sound", b"sound"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["appearance", b"appearance", "captioners", b"captioners", "files", b"files", "folder", b"folder", "format", b"format", "motion", b"motion", "proposer", b"proposer", "scene", b"scene", "sound", b"sound", "target", b"target", "taught", b"taught"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["appearance", b"appearance", "captioners", b"captioners", "clip_captioners", b"clip_captioners", "files", b"files", "folder", b"folder", "format", b"format", "motion", b"motion", "proposer", b"proposer", "scene", b"scene", "sound", b"sound", "target", b"target", "taught", b"taught"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -147,7 +153,7 @@ Global___Manifest: _TypeAlias = Manifest  # noqa: Y015
 
 @_typing.final
 class FeatureModel(_message.Message):
-    """A graph from uint8 RGB `pixels` to float `features`."""
+    """A graph from uint8 RGB `pixels`, or from 16 kHz mono `samples`, to float `features`."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -155,14 +161,17 @@ class FeatureModel(_message.Message):
     GRAPH_FIELD_NUMBER: _builtins.int
     SIZE_FIELD_NUMBER: _builtins.int
     FRAMES_PER_STEP_FIELD_NUMBER: _builtins.int
+    PRECISION_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Identifies the weights and the input that they are given."""
     graph: _builtins.str
     """The graph's path."""
     size: _builtins.int
-    """The width and height of its input."""
+    """The width and height of its input, or its length in samples."""
     frames_per_step: _builtins.int
     """For clips: how many of the 16 frames are new at each step."""
+    precision: _builtins.str
+    """"int8", "fp16" or "fp32". An int8 graph always runs on the CPU."""
     def __init__(
         self,
         *,
@@ -170,14 +179,55 @@ class FeatureModel(_message.Message):
         graph: _builtins.str = ...,
         size: _builtins.int = ...,
         frames_per_step: _builtins.int = ...,
+        precision: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["frames_per_step", b"frames_per_step", "graph", b"graph", "name", b"name", "size", b"size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["frames_per_step", b"frames_per_step", "graph", b"graph", "name", b"name", "precision", b"precision", "size", b"size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FeatureModel: _TypeAlias = FeatureModel  # noqa: Y015
+
+@_typing.final
+class Features(_message.Message):
+    """What a model is fed. Models that name the same graph share its work."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STEP_FIELD_NUMBER: _builtins.int
+    APPEARANCE_FIELD_NUMBER: _builtins.int
+    MOTION_FIELD_NUMBER: _builtins.int
+    AUDIO_FIELD_NUMBER: _builtins.int
+    step: _builtins.float
+    """The seconds between two steps."""
+    @_builtins.property
+    def appearance(self) -> Global___FeatureModel:
+        """Describes each step's frame."""
+
+    @_builtins.property
+    def motion(self) -> Global___FeatureModel:
+        """Describes the 16 frames that end at each step."""
+
+    @_builtins.property
+    def audio(self) -> Global___FeatureModel:
+        """Describes the sound that ends at each second."""
+
+    def __init__(
+        self,
+        *,
+        step: _builtins.float = ...,
+        appearance: Global___FeatureModel | None = ...,
+        motion: Global___FeatureModel | None = ...,
+        audio: Global___FeatureModel | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["appearance", b"appearance", "audio", b"audio", "motion", b"motion"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["appearance", b"appearance", "audio", b"audio", "motion", b"motion", "step", b"step"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Features: _TypeAlias = Features  # noqa: Y015
 
 @_typing.final
 class ProposerModel(_message.Message):
@@ -194,6 +244,7 @@ class ProposerModel(_message.Message):
     OPEN_THRESHOLD_FIELD_NUMBER: _builtins.int
     KEEP_THRESHOLD_FIELD_NUMBER: _builtins.int
     DRIFT_THRESHOLD_FIELD_NUMBER: _builtins.int
+    SPAN_THRESHOLD_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Identifies the weights."""
     forward_graph: _builtins.str
@@ -210,6 +261,8 @@ class ProposerModel(_message.Message):
     """The fused score below which an opening is retracted."""
     drift_threshold: _builtins.float
     """The cosine distance at which a slowly changing view counts as new, once its caption is old."""
+    span_threshold: _builtins.float
+    """The fused score above which a span is told, when overlapping events are asked for."""
     @_builtins.property
     def anchors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The lengths of the spans that it scores, in seconds."""
@@ -226,14 +279,133 @@ class ProposerModel(_message.Message):
         open_threshold: _builtins.float = ...,
         keep_threshold: _builtins.float = ...,
         drift_threshold: _builtins.float = ...,
+        span_threshold: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "appearance", b"appearance", "backward_graph", b"backward_graph", "drift_threshold", b"drift_threshold", "forward_graph", b"forward_graph", "keep_threshold", b"keep_threshold", "motion", b"motion", "name", b"name", "open_threshold", b"open_threshold"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "appearance", b"appearance", "backward_graph", b"backward_graph", "drift_threshold", b"drift_threshold", "forward_graph", b"forward_graph", "keep_threshold", b"keep_threshold", "motion", b"motion", "name", b"name", "open_threshold", b"open_threshold", "span_threshold", b"span_threshold"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ProposerModel: _TypeAlias = ProposerModel  # noqa: Y015
+
+@_typing.final
+class ClipCaptioner(_message.Message):
+    """A captioner that writes from the features of an event's steps, by beam search."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    FEATURES_FIELD_NUMBER: _builtins.int
+    FRAMES_FIELD_NUMBER: _builtins.int
+    CLIP_GRAPH_FIELD_NUMBER: _builtins.int
+    WORD_GRAPH_FIELD_NUMBER: _builtins.int
+    VOCABULARY_FIELD_NUMBER: _builtins.int
+    SEARCH_FIELD_NUMBER: _builtins.int
+    PROPOSER_FIELD_NUMBER: _builtins.int
+    PROPOSER_FEATURES_FIELD_NUMBER: _builtins.int
+    CUSTOM_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """What clients ask for."""
+    source: _builtins.str
+    """Identifies the weights."""
+    frames: _builtins.int
+    """The most steps that it reads. They are evenly spaced, and padded with zeros if fewer."""
+    clip_graph: _builtins.str
+    """The path of the graph from features to the first state."""
+    word_graph: _builtins.str
+    """The path of the graph from words and states to the next words' scores."""
+    vocabulary: _builtins.str
+    """The path of a UTF-8 file with a word on each line. A word's number is its line's, from 0."""
+    custom: _builtins.bool
+    """Whether it is the user's own, and so outlasts a new export."""
+    @_builtins.property
+    def features(self) -> Global___Features:
+        """What its clip graph was trained on."""
+
+    @_builtins.property
+    def search(self) -> Global___Search:
+        """How its words are chosen."""
+
+    @_builtins.property
+    def proposer(self) -> Global___ProposerModel:
+        """Finds its events. Without one, the bundle's proposer does."""
+
+    @_builtins.property
+    def proposer_features(self) -> Global___Features:
+        """What that proposer is fed, where it differs from the bundle's. Its step is always 0.5 s."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        source: _builtins.str = ...,
+        features: Global___Features | None = ...,
+        frames: _builtins.int = ...,
+        clip_graph: _builtins.str = ...,
+        word_graph: _builtins.str = ...,
+        vocabulary: _builtins.str = ...,
+        search: Global___Search | None = ...,
+        proposer: Global___ProposerModel | None = ...,
+        proposer_features: Global___Features | None = ...,
+        custom: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["features", b"features", "proposer", b"proposer", "proposer_features", b"proposer_features", "search", b"search"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clip_graph", b"clip_graph", "custom", b"custom", "features", b"features", "frames", b"frames", "name", b"name", "proposer", b"proposer", "proposer_features", b"proposer_features", "search", b"search", "source", b"source", "vocabulary", b"vocabulary", "word_graph", b"word_graph"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClipCaptioner: _TypeAlias = ClipCaptioner  # noqa: Y015
+
+@_typing.final
+class Search(_message.Message):
+    """The settings of a beam search."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    UNSAID_FIELD_NUMBER: _builtins.int
+    BEAMS_FIELD_NUMBER: _builtins.int
+    MAX_WORDS_FIELD_NUMBER: _builtins.int
+    WORD_BONUS_FIELD_NUMBER: _builtins.int
+    UNREPEATED_FIELD_NUMBER: _builtins.int
+    start: _builtins.int
+    """The word that is fed first."""
+    end: _builtins.int
+    """The word that ends a caption."""
+    beams: _builtins.int
+    """How many captions are followed at once."""
+    max_words: _builtins.int
+    """The longest caption."""
+    word_bonus: _builtins.float
+    """Added to a caption's log probability for each word."""
+    unrepeated: _builtins.int
+    """No run of this many words comes twice. Zero allows any."""
+    @_builtins.property
+    def unsaid(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Words that are never written, such as the one for unknown words."""
+
+    def __init__(
+        self,
+        *,
+        start: _builtins.int = ...,
+        end: _builtins.int = ...,
+        unsaid: _abc.Iterable[_builtins.int] | None = ...,
+        beams: _builtins.int = ...,
+        max_words: _builtins.int = ...,
+        word_bonus: _builtins.float = ...,
+        unrepeated: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["beams", b"beams", "end", b"end", "max_words", b"max_words", "start", b"start", "unrepeated", b"unrepeated", "unsaid", b"unsaid", "word_bonus", b"word_bonus"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Search: _TypeAlias = Search  # noqa: Y015
 
 @_typing.final
 class CaptionModel(_message.Message):

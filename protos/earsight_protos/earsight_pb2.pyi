@@ -166,12 +166,17 @@ class StreamConfig(_message.Message):
     VIDEO_FIELD_NUMBER: _builtins.int
     AUDIO_FIELD_NUMBER: _builtins.int
     SOUNDS_FIELD_NUMBER: _builtins.int
+    OVERLAPPING_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Repeated in every response. At most 256 characters; the server picks one if it is empty."""
     mode: Global___Mode.ValueType
     """Whether the media is a file or a live source. Required."""
     captioner: _builtins.str
     """A captioner in the server's bundle. Empty means the default."""
+    overlapping: _builtins.bool
+    """Tell every span that the captioner's own proposer believes in, once the media has ended. Events
+    then overlap, and can repeat one another. For files of up to 4 hours, with `birrnn`.
+    """
     @_builtins.property
     def video(self) -> Global___VideoTrack:
         """The format of video packets."""
@@ -193,10 +198,11 @@ class StreamConfig(_message.Message):
         video: Global___VideoTrack | None = ...,
         audio: Global___AudioTrack | None = ...,
         sounds: Global___SoundOptions | None = ...,
+        overlapping: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "sounds", b"sounds", "video", b"video"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "captioner", b"captioner", "mode", b"mode", "name", b"name", "sounds", b"sounds", "video", b"video"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "captioner", b"captioner", "mode", b"mode", "name", b"name", "overlapping", b"overlapping", "sounds", b"sounds", "video", b"video"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from earsight_protos import earsight_pb2 as pb
-from earsight_protos.limits import MAX_NAME_LENGTH
+from earsight_protos.limits import MAX_NAME_LENGTH, MAX_TOP_SCORES
 
 from .pipeline.decode import BarePacket, Decoder, TimedFrame, TrackFormat
 from .pipeline.errors import BadInput
@@ -23,6 +23,10 @@ def checked_config(request: pb.WatchRequest | None) -> pb.StreamConfig:
         raise BadInput("config.mode must be MODE_FILE or MODE_LIVE")
     if len(config.name) > MAX_NAME_LENGTH:
         raise BadInput(f"config.name is longer than {MAX_NAME_LENGTH} characters")
+    if config.sounds.top_scores > MAX_TOP_SCORES:
+        raise BadInput(f"at most {MAX_TOP_SCORES} top scores can be asked for")
+    if config.overlapping and config.mode == pb.MODE_LIVE:
+        raise BadInput("overlapping events need the whole of a file, and this source is live")
     _formats(config)
     return config
 

@@ -16,7 +16,8 @@ from earsight_server.pipeline.errors import BadSetup
 from earsight_server.pipeline.vlm import Request, Vlm
 
 from ..checkpoint import fingerprint, write_tensors
-from ..datasets import CaptionedVideo, middle_picture
+from ..corpora.video import Video
+from ..datasets import middle_picture
 
 log = logging.getLogger(__name__)
 REPORT_EVERY = 100
@@ -32,12 +33,11 @@ def captioner(bundle: Bundle, name: str) -> tuple[Vlm, CaptionModel]:
     for model in bundle.manifest.captioners:
         if model.name == name:
             return Vlm(bundle.folder, model, Device(threads=usable_cores())), model
-    raise BadSetup(f"the bundle has no captioner {name!r}: run `earsight export`")
+    names = ", ".join(model.name for model in bundle.manifest.captioners)
+    raise BadSetup(f"the bundle has no VLM {name!r}; it has: {names or 'none'}")
 
 
-def examples(
-    videos: Sequence[CaptionedVideo], bundle: Bundle, size: int, cache: Path
-) -> list[Example]:
+def examples(videos: Sequence[Video], bundle: Bundle, size: int, cache: Path) -> list[Example]:
     vlm, stock = captioner(bundle, "vlm-stock")
     tower = fingerprint(bundle.folder / stock.vision_graph)
     found = []

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from ..caption_scores import words
+from ..scores.captions import words
 
 MIN_WORDS, MAX_WORDS = 5, 14
 MIN_VIDEOS = 4  # A word that fewer videos use is mostly a name or a misspelling.

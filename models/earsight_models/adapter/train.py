@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..stock_vlm import StockVlm
-from ..training import Schedule, fit
+from ..training import Schedule, fit, has_bf16
 from .examples import Example
 from .network import QUESTION, Adapter, AdapterSettings, adapted_layers
 from .references import References, is_peopled
@@ -57,8 +57,7 @@ def train(
     torch.manual_seed(seed)
     stock = StockVlm()
     shapes = tuple((layer.in_features, layer.out_features) for layer in adapted_layers(stock))
-    # bf16 is faster on a CPU that has it, and many times slower on one that has not.
-    short = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+    short = has_bf16()
     for layer in [*adapted_layers(stock), stock.model.lm_head] if short else []:
         layer.bfloat16()
     adapter = Adapter(replace(settings, shapes=shapes, strength=1.0))

@@ -1,13 +1,9 @@
 """C3D (Tran et al. 2015), at any width."""
 
-import pickle
 from dataclasses import dataclass
-from pathlib import Path
 
 import torch
 from torch import Tensor, nn
-
-from earsight_server.pipeline.errors import BadSetup
 
 from ..checkpoint import Network
 
@@ -34,6 +30,7 @@ class C3dSettings:
     # True is the published network: raw BGR frames and no batch norm. A network trained on minutes
     # of video needs the norm, and learns motion far sooner from the change between frames.
     sports1m: bool = False
+    components: int = 0  # Of a PCA that follows fc7, if there is one.
 
 
 PAPER = C3dSettings(width=1, size=112, frames_per_step=16, sports1m=True)
@@ -63,6 +60,9 @@ class C3d(Network[C3dSettings]):
         for name, inputs in (("fc6", channels * side * side), ("fc7", self.units)):
             self.layers.add_module(name, nn.Linear(inputs, self.units))
             self.layers.add_module(f"{name}_relu", nn.ReLU())
+        if settings.components:
+            self.layers.add_module("pca", nn.Linear(self.units, settings.components))
+            self.units = settings.components
 
     def forward(self, pixels: Tensor) -> Tensor:
         """(batch, 16, size, size, 3) RGB from 0 to 255 -> (batch, units)."""
@@ -81,22 +81,3 @@ def _change(frames: Tensor) -> Tensor:
     dy = nn.functional.pad(mid[..., 2:, :] - mid[..., :-2, :], (0, 0, 1, 1)) / 2
     flow = -dt / (dx * dx + dy * dy + 20)
     return torch.stack([dt.abs() / 16, flow * dx / 2, flow * dy / 2], -1).tanh()
-
-
-def from_sports1m(path: Path) -> C3d:
-    """Reads a torch state dict with the published layer names, conv1 to fc7. No code is run."""
-    try:
-        given = dict(torch.load(path, map_location="cpu", weights_only=True))
-    except (pickle.UnpicklingError, RuntimeError, EOFError, TypeError, ValueError) as error:
-        raise BadSetup(f"{path} is not a torch state dict of weights alone") from error
-    network = C3d(PAPER)
-    wanted = network.layers.state_dict()
-    faults = [
-        f"{name} should be {tuple(value.shape)}, and is {found or 'missing'}"
-        for name, value in wanted.items()
-        if (found := tuple(getattr(given.get(name), "shape", ()))) != value.shape
-    ]
-    if faults:
-        raise BadSetup(f"{path} is not a Sports-1M C3D: {'; '.join(faults)}")
-    network.layers.load_state_dict({name: given[name] for name in wanted})
-    return network.eval()

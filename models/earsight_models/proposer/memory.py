@@ -1,5 +1,7 @@
 """The relational memory core (Santoro et al. 2018), gated as in Bi-RRNN."""
 
+from typing import Literal
+
 import torch
 from torch import Tensor, nn
 
@@ -22,11 +24,34 @@ class RelationalMemory(nn.Module):
     def forward(self, x: Tensor, state: Tensor) -> Tensor:
         memory, hidden = state.unbind(1)  # (batch, slots, width)
         rows = torch.cat([memory + self.identity, self.project(x)[:, None]], 1)
-        q, k, v = self.qkv(rows).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        weights = (q[:, :, :-1] @ k.transpose(2, 3) * k.shape[3] ** -0.5).softmax(3)
-        attended = self.norm(rows[:, :-1] + (weights @ v).transpose(1, 2).flatten(2))  # M'
+        # With so few rows, broadcasting beats a batch of matrix products.
+        q, k, v = self.qkv(rows).unflatten(2, (3, self.heads, -1)).unbind(2)
+        scores = (q[:, :-1, None] * k[:, None]).sum(4, keepdim=True)  # (batch, slots, rows, heads, 1)
+        weights = (scores * k.shape[3] ** -0.5).softmax(2)
+        attended = self.norm(rows[:, :-1] + (weights * v[:, None]).sum(2).flatten(2))  # M'
 
         gates = self.gates_from_input(x)[:, None] + self.gates_from_hidden(hidden)
         f, i, o = gates.sigmoid().chunk(3, 2)
         memory = f * memory + i * self.g(attended).tanh()
         return torch.stack([memory, o * memory.tanh()], 1)
+
+
+class LstmMemory(nn.Module):
+    """An LSTM with the same state, to compare the relational cell with."""
+
+    def __init__(self, inputs: int, slots: int, width: int) -> None:
+        super().__init__()
+        self.state_shape = (2, slots, width)
+        self.lstm = nn.LSTMCell(inputs, slots * width)
+
+    def forward(self, x: Tensor, state: Tensor) -> Tensor:
+        memory, hidden = state.flatten(2).unbind(1)
+        hidden, memory = self.lstm(x, (hidden, memory))
+        return torch.stack([memory, hidden], 1).view_as(state)
+
+
+Cell = Literal["relational", "lstm"]
+CELLS: dict[Cell, type[RelationalMemory | LstmMemory]] = {
+    "relational": RelationalMemory,
+    "lstm": LstmMemory,
+}

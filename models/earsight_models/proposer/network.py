@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
+from sklearn.decomposition import PCA
 from torch import Tensor, nn
 
 from earsight_protos.bundle_pb2 import ProposerModel
 from earsight_server.pipeline.proposals import AGES, HISTORY
 
 from ..checkpoint import Network
-from .memory import RelationalMemory
+from .memory import CELLS, Cell
 
 # Appearance enters only as change: the distance between the means of two ranges of steps back.
 COMPARED = (
@@ -29,6 +31,8 @@ class ProposerSettings:
     motion_components: int = 12  # Kept by PCA. Zero ignores C3D.
     slots: int = 2
     width: int = 48
+    cell: Cell = "relational"
+    changes: bool = True  # If not, as published, the cell is fed C3D's components and no more.
     # Not tuned: composed streams never change slowly, so their best F1 is with no such rule.
     drift_threshold: float = 0.2
     # Filled in by training:
@@ -38,6 +42,7 @@ class ProposerSettings:
     anchors: tuple[float, ...] = ()
     open_threshold: float = 0.5
     keep_threshold: float = 0.3
+    span_threshold: float = 0.5
 
     def described(self) -> ProposerModel:
         return ProposerModel(
@@ -47,6 +52,7 @@ class ProposerSettings:
             open_threshold=self.open_threshold,
             keep_threshold=self.keep_threshold,
             drift_threshold=self.drift_threshold,
+            span_threshold=self.span_threshold,
         )
 
 
@@ -68,12 +74,17 @@ class Encoder(nn.Module):
         axes = torch.zeros(settings.motion_units, max(settings.motion_components, 1))
         self.register_buffer("motion_axes", axes)
         inputs, width = 2 * (len(COMPARED) + 2 + axes.shape[1]), settings.width
-        self.embed = nn.Sequential(nn.Linear(inputs, 2 * width), nn.ReLU(), nn.Dropout(0.1))
-        self.core = RelationalMemory(2 * width, settings.slots, width)
+        if settings.changes:
+            self.embed = nn.Sequential(nn.Linear(inputs, 2 * width), nn.ReLU(), nn.Dropout(0.1))
+        fed = 2 * width if settings.changes else axes.shape[1]
+        self.core = CELLS[settings.cell](fed, settings.slots, width)
         self.score = nn.Linear(settings.slots * width, AGES + 1 + len(settings.anchors))
 
-    def inputs(self, similarity: Tensor, components: Tensor) -> Tensor:
+    def inputs(self, similarity: Tensor | None, components: Tensor) -> Tensor:
         """Cosines (..., HISTORY, HISTORY) and motion components (..., 2, n) -> (..., 2 width)."""
+        now, before = components.unbind(-2)
+        if similarity is None:
+            return now
         a, b = self.ranges
         across, within_a, within_b = (
             ((p @ similarity) * q).sum(-1) for p, q in ((a, b), (a, a), (b, b))
@@ -82,9 +93,20 @@ class Encoder(nn.Module):
         unrest = 1 - similarity[..., 4:, 4:].mean((-1, -2))[..., None]
         change = torch.cat([1 - across / (within_a * within_b).sqrt(), novelty, unrest], -1)
         change = change.clamp(min=0)
-        now, before = components.unbind(-2)
         parts = [change * 5 - 1, (change + 0.005).log() / 1.5 + 2, now / 2, (now - before) / 2]
         return self.embed(torch.cat(parts, -1))
+
+    def fit_components(self, motion: np.ndarray, seed: int) -> None:
+        """A whitened PCA. Features that are no wider than it are only centred and scaled."""
+        units, count = self.motion_axes.shape
+        if units <= count:
+            axes = np.eye(units, count) / max(float(np.sqrt(motion.var(0).mean())), 1e-3)
+        else:
+            pca = PCA(min(count, len(motion)), random_state=seed).fit(motion)
+            deviation = np.sqrt(pca.explained_variance_ + 0.01 * pca.explained_variance_[0] + 1e-6)
+            axes = np.pad(pca.components_.T / deviation, ((0, 0), (0, count - len(deviation))))
+        self.motion_mean.copy_(torch.tensor(motion.mean(0)))
+        self.motion_axes.copy_(torch.tensor(axes))
 
     def components(self, motion: Tensor) -> Tensor:
         return (motion - self.motion_mean) @ self.motion_axes
@@ -94,16 +116,19 @@ class Encoder(nn.Module):
         logits = self.score(states[..., 1, :, :].flatten(-2))
         return logits[..., : AGES + 1], logits[..., AGES + 1 :]
 
-    def sequence(self, similarity: Tensor, components: Tensor) -> tuple[Tensor, Tensor]:
-        """The logits of whole sequences, (batch, steps, ...), for training."""
-        states = [torch.zeros(len(similarity), *self.core.state_shape)]
+    def states(self, similarity: Tensor | None, components: Tensor) -> Tensor:
+        """Of whole sequences, (batch, steps, ...)."""
+        states = [components.new_zeros(len(components), *self.core.state_shape)]
         for x in self.inputs(similarity, components).unbind(1):
             states.append(self.core(x, states[-1]))
-        return self.logits(torch.stack(states[1:], 1))
+        return torch.stack(states[1:], 1)
 
-    def forward(self, appearance: Tensor, motion: Tensor, state: Tensor) -> tuple[Tensor, ...]:
+    def forward(
+        self, appearance: Tensor | None, motion: Tensor, state: Tensor
+    ) -> tuple[Tensor, ...]:
         """One step, as it is served: appearance (batch, HISTORY, n), motion (batch, 2, units)."""
-        x = self.inputs(appearance @ appearance.transpose(1, 2), self.components(motion))
+        similarity = None if appearance is None else appearance @ appearance.transpose(1, 2)
+        x = self.inputs(similarity, self.components(motion))
         state = self.core(x, state)
         ages, spans = self.logits(state)
         return ages.softmax(1)[:, :AGES], spans.sigmoid(), state

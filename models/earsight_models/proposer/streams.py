@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +10,10 @@ import av
 import numpy as np
 from safetensors.numpy import load_file, save
 
+from earsight_protos.bundle_pb2 import Features
 from earsight_server.pipeline.bundle import Bundle
 from earsight_server.pipeline.device import Device, usable_cores
-from earsight_server.pipeline.features import FeatureTrack, Observation
+from earsight_server.pipeline.features import FeatureTrack, Infer, Observation, proposer_features
 from earsight_server.pipeline.graph import Graph
 from earsight_server.pipeline.picture import Picture
 from earsight_server.pipeline.steps import STEP_SECONDS, StepSampler
@@ -22,6 +24,7 @@ from .footage import RATE, Footage
 
 log = logging.getLogger(__name__)
 SEEDS = {"train": 0, "validate": 1, "test": 2}
+COLUMNS = ("time", "appearance", "motion", "usable", "settled")
 
 Span = tuple[float, float]
 
@@ -35,9 +38,10 @@ class ComposedStream:
 def composed_streams(
     footage: Footage, split: str, count: int, bundle: Bundle, cache: Path
 ) -> list[ComposedStream]:
-    appearance, motion = bundle.manifest.appearance, bundle.manifest.motion
+    features = proposer_features(bundle.manifest)
+    appearance, motion = features.appearance, features.motion
     device = Device(threads=usable_cores())
-    graphs = [Graph(bundle.folder / model.graph, device) for model in (appearance, motion)]
+    graphs = {m.graph: Graph(bundle.folder / m.graph, device).one for m in (appearance, motion)}
     key = hashlib.sha256(repr((appearance.name, motion.name, footage)).encode()).hexdigest()[:12]
     cache.mkdir(parents=True, exist_ok=True)
     streams = []
@@ -47,23 +51,16 @@ def composed_streams(
             log.info("composing %s stream %d of %d", split, number + 1, count)
             rng = np.random.default_rng([SEEDS[split], number])
             composition = Composition(footage, STYLES[number % len(STYLES)], rng)
-            _save(_observe(composition, bundle, *graphs), composition.events, path)
+            _save(_observe(composition, features, graphs), composition.events, path)
         if stream := _load(path):
             streams.append(stream)
     return streams
 
 
 def _observe(
-    composition: Composition, bundle: Bundle, appearance: Graph, motion: Graph
+    composition: Composition, features: Features, graphs: Mapping[str, Infer]
 ) -> list[Observation]:
-    manifest = bundle.manifest
-    sampler = StepSampler(manifest.motion.size, manifest.motion.frames_per_step)
-    track = FeatureTrack(
-        appearance.one,
-        manifest.appearance.size,
-        motion.one,
-        manifest.motion.frames_per_step,
-    )
+    sampler, track = StepSampler.of(features), FeatureTrack(features, graphs)
     return [
         observation
         for time, pixels in composition.frames(RATE)
@@ -73,10 +70,7 @@ def _observe(
 
 
 def _save(observations: list[Observation], events: list[Span], path: Path) -> None:
-    columns = {
-        name: np.array([getattr(observation, name) for observation in observations])
-        for name in Observation.__dataclass_fields__
-    }
+    columns = {name: np.array([getattr(each, name) for each in observations]) for name in COLUMNS}
     write_whole(path, save({**columns, "events": np.array(events)}))
 
 
@@ -87,6 +81,6 @@ def _load(path: Path) -> ComposedStream | None:
         return None
     if columns["usable"].mean() < 0.95:
         return None
-    rows = zip(*(columns[name] for name in Observation.__dataclass_fields__), strict=True)
+    rows = zip(*(columns[name] for name in COLUMNS), strict=True)
     events = [(start, end) for start, end in columns["events"].tolist()]
     return ComposedStream([Observation(*row) for row in rows], events)

@@ -5,16 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from sklearn.cluster import KMeans
-from sklearn.decomposition import PCA
 from torch import Tensor, nn
 
-from earsight_server.pipeline.proposals import AGES, HISTORY
+from earsight_server.pipeline.proposals import HISTORY
 from earsight_server.pipeline.steps import STEP_SECONDS
 
 from ..training import Schedule, fit
 from .network import Encoder, Proposer, ProposerSettings
 from .streams import ComposedStream
+from .targets import POSITIVE_TIOU, age_classes, balanced_loss, clustered_anchors, overlaps
 
 PRESETS = {
     "default": ProposerSettings(),
@@ -22,7 +21,6 @@ PRESETS = {
 }
 SCHEDULE = Schedule(steps=1200, batch=32, learning_rate=4e-3, weight_decay=0.1)
 CROP = 48  # steps
-POSITIVE_TIOU = 0.5
 
 
 def train(
@@ -30,15 +28,13 @@ def train(
 ) -> Proposer:
     torch.manual_seed(seed)
     motion = np.stack([seen.motion for stream in streams for seen in stream.observations])
-    anchors = _anchors(streams, settings.anchor_count, seed)
+    seconds = [end - start for stream in streams for start, end in stream.events]
+    anchors = clustered_anchors(seconds, settings.anchor_count, seed)
     network = Proposer(replace(settings, anchors=anchors, motion_units=motion.shape[1]))
     encoders = {"forward": network.ahead, "backward": network.back}
     if settings.motion_components:
-        pca = PCA(settings.motion_components, random_state=seed).fit(motion)
-        deviation = np.sqrt(pca.explained_variance_ + 0.01 * pca.explained_variance_[0])
         for encoder in encoders.values():
-            encoder.motion_mean.copy_(torch.tensor(pca.mean_))
-            encoder.motion_axes.copy_(torch.tensor(pca.components_.T / deviation))
+            encoder.fit_components(motion, seed)
     crops = _Crops(streams, network.ahead)
     lengths = torch.tensor(anchors) / STEP_SECONDS
 
@@ -46,20 +42,14 @@ def train(
         parts = {}
         for name, encoder in encoders.items():
             similarity, components, event = crops.batch(size, name == "backward")
-            ages, spans = encoder.sequence(similarity, components)
+            ages, spans = encoder.logits(encoder.states(similarity, components))
             age_targets, span_targets = targets(event, lengths)
             parts[f"{name} ages"] = nn.functional.cross_entropy(ages.transpose(1, 2), age_targets)
-            parts[f"{name} spans"] = _balanced_cross_entropy(spans, span_targets)
+            parts[f"{name} spans"] = balanced_loss(spans, span_targets, span_targets.mean((0, 1)))
         return parts
 
     fit(network, losses, plan)
     return network
-
-
-def _anchors(streams: Sequence[ComposedStream], count: int, seed: int) -> tuple[float, ...]:
-    lengths = np.log([[end - start] for stream in streams for start, end in stream.events])
-    centres = KMeans(count, n_init=3, random_state=seed).fit(lengths).cluster_centers_
-    return tuple(sorted(np.exp(centres[:, 0]).round(2).tolist()))
 
 
 class _Crops:
@@ -98,22 +88,7 @@ class _Crops:
 def targets(event: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
     """From each step's event number (batch, steps): the age class of that event, and for each
     anchor length whether the span that ends at the step matches any event."""
-    steps = torch.arange(event.shape[1])
     same = event[:, :, None] == event[:, None, :]
-    first = same.int().argmax(2)
-    after = first + same.sum(2)
-    ages = torch.where(first > 0, (steps - first).clamp(max=AGES), AGES)
-
-    ends = (steps + 1.0)[:, None, None]  # (steps, anchors, each step's event)
-    starts = (ends - lengths[:, None]).clamp(min=0)
-    first, after = first[:, None, None], after[:, None, None]
-    overlap = (ends.minimum(after) - starts.maximum(first)).clamp(min=0)
-    tiou = overlap / (ends - starts + after - first - overlap)
-    return ages, (tiou.amax(3) > POSITIVE_TIOU).float()
-
-
-def _balanced_cross_entropy(logits: Tensor, wanted: Tensor) -> Tensor:
-    """An anchor's positives are weighted by its share of negatives, and the reverse."""
-    share = wanted.mean((0, 1))
-    weights = torch.where(wanted > 0, 1 - share, share)
-    return nn.functional.binary_cross_entropy_with_logits(logits, wanted, weights)
+    first, steps = same.int().argmax(2), event.shape[1]
+    tiou = overlaps(first, first + same.sum(2), steps, lengths)
+    return age_classes(first, steps), (tiou.amax(3) > POSITIVE_TIOU).float()

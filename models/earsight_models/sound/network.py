@@ -101,7 +101,8 @@ def _movement(spectra: Tensor) -> Tensor:
     bands = spectra.shape[1]
     own = spectra[:, bands // 6 : bands * 7 // 12]
     own = own / (own.sum((1, 2), keepdim=True) + POWER_FLOOR)
-    return 1 - own.sum(2).norm(dim=1, keepdim=True) / (own.norm(dim=1).sum(1, keepdim=True) + 1e-9)
+    # The exporter drops a term as small as 1e-9, and silence would then give 0 / 0.
+    return 1 - own.sum(2).norm(dim=1, keepdim=True) / (own.norm(dim=1).sum(1, keepdim=True) + 1e-6)
 
 
 class Sed(Network[SedSettings]):
@@ -168,6 +169,8 @@ class Sed(Network[SedSettings]):
         recent = heard[..., -self.settings.recent :]
         embedding = torch.cat([recent.mean(2), recent.amax(2)], 1)
         scores, labels = self.final_logits(heard).sigmoid(), self.settings.labels
+        if not {"Music", "Siren"} <= set(labels):
+            return scores, embedding
         # A melody or a held tone can score as a siren. A real one moves, and is not like music.
         music = scores[:, labels.index("Music"), None]
         moves = (_movement(spectra[..., -self.settings.recent :]) / MOVING).clamp(0, 1)

@@ -1,86 +1,52 @@
 """Has the timeline's events captioned, without holding a live stream's video up."""
 
-from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import CancelledError, Future
 from functools import partial
 
 from earsight_protos.earsight_pb2 import Status
 
-from .album import Album, Photo
-from .engine import Engine
-from .features import Observation
+from .clip_requests import ClipRequests
+from .frame_requests import FrameRequests
 from .lane import Lane
+from .metrics import Metrics
 from .narration import Narration
 from .outlet import Outlet
 from .timeline import Closed, Opened
-from .view import CHANGED_ABOVE, View
-from .vlm import Request
 
 # Far more than gathers behind one caption. Dropping a closing would leave its event open.
 MAX_WAITING = 4096
-REMEMBERED_VIEWS = 16
 
 
 class Captioning:
-    def __init__(self, engine: Engine, captioner: str, outlet: Outlet) -> None:
-        self.album = Album()
-        self._outlet = outlet
-        self._model, self._stage = engine.captioners[captioner], engine.captions
-        self._count_stale = engine.metrics.drops.labels("stale_caption").inc
+    def __init__(
+        self, requests: FrameRequests | ClipRequests, outlet: Outlet, metrics: Metrics
+    ) -> None:
+        self._requests, self._outlet = requests, outlet
+        self._count_stale = metrics.drops.labels("stale_caption").inc
         self._lane = Lane(outlet.live, MAX_WAITING, self._count_stale)
         self._narration = Narration(outlet.new_id)
-        self._told: dict[int, Observation] = {}
-        self._requests: list[Future[str]] = []
-        self._asked: deque[tuple[View, Future[str]]] = deque(maxlen=REMEMBERED_VIEWS)
 
     def add(self, changes: Iterable[Opened | Closed]) -> None:
         self._lane.check()
         for change in changes:
             if isinstance(change, Opened):
-                self._withdraw()  # The view has moved on from whatever is still waiting.
-                photo = self.album.freshest(change.start)
-                self._told[change.key] = photo.seen
-                self._lane.add(partial(self._open, change, self._request(photo)))
+                self._requests.withdraw()  # The view has moved on from whatever is still waiting.
+                self._lane.add(partial(self._open, change, self._requests.opening(change)))
             else:
-                self._lane.add(partial(self._close, change, self._revision(change)))
+                self._lane.add(partial(self._close, change, self._requests.revision(change)))
 
     def report(self, status: Status) -> None:
         """Queued with the captions, so that "too dark" is not followed by an older view."""
-        self._withdraw()
+        self._requests.withdraw()
         self._lane.add(partial(self._outlet.emit, status))
 
     def drain(self) -> None:
         self._lane.drain()
 
     def abandon(self) -> None:
-        self._withdraw()
+        self._requests.withdraw()
         self._lane.abandon()
-
-    def _revision(self, event: Closed) -> Future[str] | None:
-        told = self._told.pop(event.key)
-        if event.retracted:
-            return None
-        photo = self.album.better_than(told, event.start, event.end)
-        self.album.forget(before=event.end)
-        # Someone is waiting for every opening, and nobody for a revision.
-        return self._request(photo, urgent=False) if photo else None
-
-    def _request(self, photo: Photo, urgent: bool = True) -> Future[str]:
-        """A view that has come back, as an empty room does, gets the caption that it had."""
-        for view, request in reversed(self._asked):
-            if not request.cancelled() and photo.view.change_from(view) <= CHANGED_ABOVE:
-                return request
-        pixels = photo.picture.rgb(self._model.size)
-        request = self._stage.submit(Request(self._model, pixels), urgent and self._outlet.live)
-        self._asked.append((photo.view, request))
-        self._requests.append(request)
-        return request
-
-    def _withdraw(self) -> None:
-        for request in self._requests:
-            request.cancel()
-        self._requests = []
 
     def _text(self, request: Future[str] | None) -> str | None:
         try:

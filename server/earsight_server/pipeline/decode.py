@@ -16,6 +16,7 @@ from .errors import BadInput, BadSetup
 
 # Formats that hold their own media. Playlists and concat scripts name other files: never add one.
 CONTAINERS = "mpegts,mov,matroska,ogg,wav,flac,mp3,aac,flv"
+OLDER_CONTAINERS = "avi,asf,mpeg"  # For files on this machine. Clients repack them.
 MAX_PIXELS = 8192 * 4352
 MAX_GAP = 600.0
 MAX_BROADCAST_GAP = 10.0  # In MPEG-TS a leap is a splice, not a pause.
@@ -59,8 +60,9 @@ class Decoder:
         live: bool = False,
         on_damage: Callable[[], None] = lambda: None,
         hardware: HWAccel | None = None,
+        containers: str = CONTAINERS,
     ) -> None:
-        self._live, self._hardware = live, hardware
+        self._live, self._hardware, self._containers = live, hardware, containers
         self._on_damage = on_damage
         self._clock = MediaClock(MAX_GAP)
         self._decoded = False
@@ -96,7 +98,7 @@ class Decoder:
         self._require_frames()
 
     def _open(self, source: Readable) -> InputContainer:
-        options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none"}
+        options = {"format_whitelist": self._containers, "protocol_whitelist": "none"}
         if self._live:
             options |= {"analyzeduration": "100000", "fpsprobesize": "0"}
         try:
@@ -196,8 +198,9 @@ def hardware_decoder(kind: str) -> HWAccel | None:
 
 
 def decode_file(path: Path, sound_only: bool = False) -> Iterator[TimedFrame]:
+    decoder = Decoder(containers=f"{CONTAINERS},{OLDER_CONTAINERS}")
     with path.open("rb") as file:
         try:
-            yield from Decoder().container(file, sound_only)
+            yield from decoder.container(file, sound_only)
         except BadInput as error:
             raise BadInput(f"{path}: {error}") from error

@@ -30,6 +30,10 @@ class Device:
     def share(self, memory: float) -> Self:
         return replace(self, memory=self.memory * memory)
 
+    def for_precision(self, precision: str) -> "Device":
+        """CUDA would only imitate an int8 graph's arithmetic."""
+        return Device(threads=self.threads) if precision == "int8" and self.name != "cpu" else self
+
     def padded(self, count: int) -> list[int]:
         """Which item fills each row of the batch that runs `count` items."""
         size = next((bucket for bucket in self.buckets if bucket >= count), count)

@@ -5,14 +5,18 @@ from typing import Any, Self
 
 import numpy as np
 
+from earsight_protos.bundle_pb2 import Manifest
+
 from .bundle import FORMAT, Bundle
 from .device import Device
 from .ear import at_rest
 from .errors import BadSetup
+from .features import proposer_features
 from .graph import Graph, Tensors, require_cuda_provider
 from .metrics import Metrics
 from .stage import Stage
 from .vlm import Request, Vlm
+from .writer import Writer
 
 log = logging.getLogger(__name__)
 MAX_BATCH = 16
@@ -20,6 +24,30 @@ MAX_BATCH = 16
 MAX_CPU_CAPTIONS = 1
 # Of the device's memory.
 APPEARANCE_SHARE, MOTION_SHARE, CAPTION_SHARE = 0.15, 0.15, 0.7
+
+
+def _places(manifest: Manifest, device: Device) -> dict[str, tuple[str, Device]]:
+    """Each graph's role, and where it runs. The small ones run sooner on one CPU thread than they
+    could be handed to more."""
+    features = [proposer_features(manifest)]
+    for captioner in manifest.clip_captioners:
+        features += [captioner.features, captioner.proposer_features]
+    proposers = [manifest.proposer, *(each.proposer for each in manifest.clip_captioners)]
+    places: dict[str, tuple[str, Device]] = {}
+    for role, share in (("appearance", APPEARANCE_SHARE), ("motion", MOTION_SHARE)):
+        models = [getattr(each, role) for each in features if getattr(each, role).graph]
+        devices = {model.graph: device.for_precision(model.precision) for model in models}
+        sharing = sum(each == device for each in devices.values()) or 1
+        places |= {graph: (role, each.share(share / sharing)) for graph, each in devices.items()}
+    small = {
+        "audio": [each.audio.graph for each in features],
+        "forward": [each.forward_graph for each in proposers],
+        "backward": [each.backward_graph for each in proposers],
+        "sound": [manifest.sound.graph],
+        "scene": [manifest.scene.graph],
+        "taught": [each.graph for each in manifest.taught],
+    }
+    return places | {graph: (role, Device()) for role in small for graph in small[role] if graph}
 
 
 class Engine:
@@ -41,23 +69,22 @@ class Engine:
         self.metrics = Metrics()
         folder = bundle.folder
 
-        # The small graphs run sooner on one CPU thread than they could be handed to more.
-        graphs = {
-            "appearance": Graph(folder / manifest.appearance.graph, device.share(APPEARANCE_SHARE)),
-            "motion": Graph(folder / manifest.motion.graph, device.share(MOTION_SHARE)),
-            "forward": Graph(folder / manifest.proposer.forward_graph),
-            "backward": Graph(folder / manifest.proposer.backward_graph),
-        }
-        taught = {model.name: model for model in manifest.taught}
-        sounds = {"sound": manifest.sound, "scene": manifest.scene} | taught
-        sounds = {name: model for name, model in sounds.items() if model.graph}
-        graphs |= {name: Graph(folder / model.graph) for name, model in sounds.items()}
+        places = _places(manifest, device)
+        graphs = {name: Graph(folder / name, place) for name, (_, place) in places.items()}
         vlm = Vlm(folder, manifest.captioners[0], device.share(CAPTION_SHARE))
+        self.writers = {each.name: Writer(folder, each) for each in manifest.clip_captioners}
+        # By the path of the graph:
         self.blanks = {name: graph.blank() for name, graph in graphs.items()}
-        self.blanks |= {name: at_rest(model, graphs[name]) for name, model in sounds.items()}
+        for sound in (manifest.sound, manifest.scene, *manifest.taught):
+            if sound.graph:
+                self.blanks[sound.graph] = at_rest(sound, graphs[sound.graph])
         self.stages: dict[str, Stage[Tensors, Tensors]] = {
-            name: Stage("taught" if name in taught else name, graph.batch, MAX_BATCH, self.metrics)
-            for name, graph in graphs.items()
+            name: Stage(role, graphs[name].batch, MAX_BATCH, self.metrics)
+            for name, (role, _) in places.items()
+        }
+        self.clip_captions: dict[str, Stage[Tensors, str]] = {
+            name: Stage("clip_caption", writer.captions, MAX_BATCH, self.metrics)
+            for name, writer in self.writers.items()
         }
         self.captioners = {model.name: model for model in manifest.captioners}
         self.captions: Stage[Request, str] = Stage(
@@ -83,6 +110,6 @@ class Engine:
         return engine
 
     def close(self) -> None:
-        stages: list[Stage[Any, Any]] = [self.captions, *self.stages.values()]
-        for stage in stages:
+        stages: list[Stage[Any, Any]] = [*self.clip_captions.values(), *self.stages.values()]
+        for stage in (self.captions, *stages):
             stage.close()

@@ -101,10 +101,13 @@ class Graph:
     def one(self, item: Tensors) -> Tensors:
         return self.batch([item])[0]
 
-    def batch(self, items: list[Tensors]) -> list[Tensors]:
+    def stacked(self, items: list[Tensors]) -> dict[str, np.ndarray]:
         """Runs items that lack the batch axis, as one batch."""
         rows = [items[row] for row in self.device.padded(len(items))]
-        outputs = self({name: _stacked([row[name] for row in rows]) for name in self.shapes})
+        return self({name: _stacked([row[name] for row in rows]) for name in self.shapes})
+
+    def batch(self, items: list[Tensors]) -> list[Tensors]:
+        outputs = self.stacked(items)
         return [{name: each[i] for name, each in outputs.items()} for i in range(len(items))]
 
 

@@ -8,13 +8,11 @@ import numpy as np
 
 from earsight_protos.bundle_pb2 import LABEL_ROLE_PLACE, SoundModel
 from earsight_protos.earsight_pb2 import Scores, SoundOptions
-from earsight_protos.limits import MAX_TOP_SCORES
 
 from . import scenes
 from .audio import HOP_SAMPLES, HOP_SECONDS, MonoTrack, Windows
 from .ear import Ear
 from .engine import Engine
-from .errors import BadInput
 from .loudness import Level, Loudness
 from .outlet import Event, Outlet
 from .sounds import SoundEvents
@@ -26,11 +24,10 @@ HOPS_PER_STEP = round(scenes.STEP_SECONDS / HOP_SECONDS)
 
 class Hearing:
     def __init__(self, engine: Engine, options: SoundOptions, outlet: Outlet) -> None:
-        def ear(stage: str, model: SoundModel) -> Ear:
-            return Ear(model, engine.stages[stage].caller(outlet.live), engine.blanks[stage])
+        def ear(model: SoundModel) -> Ear:
+            infer = engine.stages[model.graph].caller(outlet.live)
+            return Ear(model, infer, engine.blanks[model.graph])
 
-        if options.top_scores > MAX_TOP_SCORES:
-            raise BadInput(f"at most {MAX_TOP_SCORES} top scores can be asked for")
         sound, taught, scene = engine.manifest.sound, engine.manifest.taught, engine.manifest.scene
         vocabulary = Vocabulary(sound, taught, options)
         self.names, self._labels, self._top = (
@@ -41,11 +38,11 @@ class Hearing:
         self._outlet, self._track, self._loudness = outlet, MonoTrack(), Loudness()
         size = max(HOP_SAMPLES, *(model.window for model in (sound, scene, *taught)))
         self._windows, self._hops, self._unheard_since = Windows(size, HOP_SAMPLES), 0, math.inf
-        self._ears = [ear("sound", sound), *(ear(model.name, model) for model in taught)]
+        self._ears = [ear(model) for model in (sound, *taught)]
         self._silence = np.zeros(len(self._labels), np.float32)
         self._sounds = SoundEvents(vocabulary, outlet.new_id)
 
-        self._scene_ear = ear("scene", scene) if scene.graph else None
+        self._scene_ear = ear(scene) if scene.graph else None
         labels = (scene if scene.graph else sound).labels
         self._places = [i for i, label in enumerate(labels) if label.role == LABEL_ROLE_PLACE]
         self._scenes = scenes.SceneEvents([labels[i] for i in self._places], outlet.new_id)
@@ -81,9 +78,12 @@ class Hearing:
                 self._outlet.emit(self._top_scores(time, scores))
             self._outlet.observe_lag("sound", time)
             if self._places and self._hops % HOPS_PER_STEP == 0:
-                if self._scene_ear:
-                    scores = self._scene_ear.hear(window)["scores"] * audible
-                self._emit(self._scenes.add(time, scores[self._places]))
+                self._emit(self._scenes.add(time, self._place_scores(window, scores, audible)))
+
+    def _place_scores(self, window: np.ndarray, scores: np.ndarray, audible: bool) -> np.ndarray:
+        if not audible:
+            return np.zeros(len(self._places), np.float32)
+        return (self._scene_ear.hear(window)["scores"] if self._scene_ear else scores)[self._places]
 
     def _scores(self, window: np.ndarray, audible: bool) -> np.ndarray:
         if audible:

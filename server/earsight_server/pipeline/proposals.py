@@ -17,6 +17,7 @@ class Scores(NamedTuple):
 
     ages: np.ndarray  # The chance that the present event began 0, 1, ... AGES - 1 steps ago.
     spans: np.ndarray  # The chance that a span of each anchor's length, up to here, is an event.
+    state: np.ndarray = np.zeros(0)
 
 
 class Reader:
@@ -24,7 +25,7 @@ class Reader:
 
     def __init__(self, infer: Infer, state_shape: Sequence[int]) -> None:
         self._infer = infer
-        self._state = np.zeros(state_shape, np.float32)
+        self.state = np.zeros(state_shape, np.float32)
         self._history: deque[Observation] = deque(maxlen=HISTORY)
 
     def __call__(self, observation: Observation) -> Scores:
@@ -33,11 +34,11 @@ class Reader:
             {
                 "appearance": np.stack([seen.appearance for seen in self._history]),
                 "motion": np.stack([observation.motion, self._history[1].motion]),
-                "state": self._state,
+                "state": self.state,
             }
         )
-        self._state = outputs["next_state"]
-        return Scores(outputs["ages"], outputs["spans"])
+        self.state = outputs["next_state"].copy()  # Not a view that holds a whole batch.
+        return Scores(outputs["ages"], outputs["spans"], self.state)
 
 
 def read_backward(

@@ -1,51 +1,91 @@
 """One stream's video: frames in, captions and statuses out."""
 
+import math
+from dataclasses import replace
 from functools import partial
+from heapq import merge
+from operator import itemgetter
 
 import av
 
+from earsight_protos.bundle_pb2 import ClipCaptioner, Features
 from earsight_protos.earsight_pb2 import Status
 
 from .album import Photo
 from .captioning import Captioning
+from .clip_requests import ClipRequests
 from .engine import Engine
-from .features import FeatureTrack
+from .features import FeatureTrack, Observation, proposer_features, visual_roles
+from .frame_requests import FrameRequests
 from .lane import Lane
 from .outlet import Outlet
+from .overlapping import Overlapping
 from .picture import Picture
 from .proposals import Reader, read_backward
-from .steps import Step, StepSampler
-from .timeline import Timeline
+from .soundtrack import Soundtrack
+from .steps import STEP_SECONDS, Step, StepSampler
+from .timeline import Opened, Timeline
 from .view import CLEAR, STATUS_TEXTS, Condition
 
 MAX_WAITING_STEPS = 4
 
 
+def _covers(features: Features, wanted: Features) -> bool:
+    return all(
+        features.step == wanted.step and getattr(features, role) == getattr(wanted, role)
+        for role in visual_roles(wanted)
+    )
+
+
 class Seeing:
-    def __init__(self, engine: Engine, captioner: str, outlet: Outlet) -> None:
-        manifest, shape = engine.manifest, engine.blanks["forward"]["state"].shape
-        call = {name: stage.caller(outlet.live) for name, stage in engine.stages.items()}
-        frames_per_step = manifest.motion.frames_per_step
-        self._outlet = outlet
-        self._sampler = StepSampler(manifest.motion.size, frames_per_step)
-        self._condition = Condition()
-        self._features = FeatureTrack(
-            call["appearance"], manifest.appearance.size, call["motion"], frames_per_step
+    def __init__(
+        self,
+        engine: Engine,
+        captioner: str,
+        overlapping: bool,
+        soundtrack: Soundtrack | None,
+        outlet: Outlet,
+    ) -> None:
+        writer, live = engine.writers.get(captioner), outlet.live
+        model = writer.model if writer else ClipCaptioner()
+        proposer = model.proposer if model.HasField("proposer") else engine.manifest.proposer
+        features = proposer_features(engine.manifest, model)
+        call = {graph: stage.caller(live) for graph, stage in engine.stages.items()}
+        shape = engine.blanks[proposer.forward_graph]["state"].shape
+        backward = partial(read_backward, call[proposer.backward_graph], shape)
+        self._outlet, self._condition, self._end = outlet, Condition(), 0.0
+        self._sampler, self._features = StepSampler.of(features), FeatureTrack(features, call)
+        self._forward = Reader(call[proposer.forward_graph], shape)
+        self._timeline = (Overlapping if overlapping else Timeline)(
+            proposer, self._forward, backward
         )
-        self._timeline = Timeline(
-            manifest.proposer,
-            Reader(call["forward"], shape),
-            partial(read_backward, call["backward"], shape),
+        self._requests = (
+            ClipRequests(engine, captioner, live, backward, soundtrack, overlapping)
+            if writer
+            else FrameRequests(engine, captioner, live)
         )
-        self._captioning = Captioning(engine, captioner, outlet)
-        count_stale = engine.metrics.drops.labels("stale_step").inc
-        self._lane = Lane(outlet.live, MAX_WAITING_STEPS, count_stale)
-        self._end = 0.0
+        self._captioning = Captioning(self._requests, outlet, engine.metrics)
+
+        # A captioner that was trained on other features than the proposer's gets its own.
+        self._own_sampler: StepSampler | None = None
+        self._own_features = FeatureTrack(model.features, call, lazy=not overlapping)
+        depth = MAX_WAITING_STEPS
+        if not _covers(features, model.features):
+            self._own_sampler = StepSampler.of(model.features)
+            depth += math.ceil(MAX_WAITING_STEPS * STEP_SECONDS / model.features.step)
+        self._lane = Lane(live, depth, engine.metrics.drops.labels("stale_step").inc)
 
     def add(self, time: float, duration: float, frame: av.VideoFrame) -> None:
-        self._end = round(time + duration, 3)
-        for step in self._sampler.add(time, Picture(frame)):
-            self._lane.add(partial(self._step, step))
+        self._end, picture = round(time + duration, 3), Picture(frame)
+        own = self._own_sampler.add(time, picture) if self._own_sampler else ()
+        steps = self._sampler.add(time, picture)
+        tasks = merge(
+            ((step.time, partial(self._step_own, step)) for step in own),
+            ((step.time, partial(self._step, step)) for step in steps),
+            key=itemgetter(0),
+        )
+        for _, task in tasks:
+            self._lane.add(task)
 
     def finish(self) -> None:
         self._lane.drain()
@@ -60,10 +100,28 @@ class Seeing:
     def _step(self, step: Step) -> None:
         self._report(self._condition.add(step.time, step.view.condition))
         if self._condition.usable and (seen := self._features.add(step)):
+            changes = self._timeline.add(seen)
             if seen.usable:
-                self._captioning.album.add(Photo(seen, step.view, step.picture))
-            self._captioning.add(self._timeline.add(seen))
+                self._keep(seen, step, [each for each in changes if isinstance(each, Opened)])
+            self._captioning.add(changes)
         self._outlet.observe_lag("video", step.time)
+
+    def _keep(self, seen: Observation, step: Step, opened: list[Opened]) -> None:
+        requests = self._requests
+        if isinstance(requests, FrameRequests):
+            requests.album.add(Photo(seen, step.view, step.picture))
+            return
+        requests.remember_context(seen, self._forward.state)
+        if not self._own_sampler:
+            requests.remember(seen)
+        elif requests.latest < (opened[0].start if opened else 0):
+            # Its own steps are too slow to have seen this event yet.
+            self._step_own(replace(step, clip=self._own_sampler.clip))
+
+    def _step_own(self, step: Step) -> None:
+        seen = self._own_features.add(step)
+        if seen and seen.usable and isinstance(self._requests, ClipRequests):
+            self._requests.remember(seen)
 
     def _report(self, change: tuple[float, str] | None) -> None:
         if change:

@@ -53,12 +53,15 @@ class Sentence:
     @property
     def text(self) -> str:
         text = " ".join(max(self._endings, default=(False, 0, ""))[2].split()).rstrip(",;:- ")
-        text = text.removeprefix("The image shows ")
-        if text.count('"') % 2:
-            text += '"'
-        if text and not text.rstrip("\"'").endswith((".", "!", "?")):
-            text += "."
-        return text[:1].upper() + text[1:]
+        return as_sentence(text.removeprefix("The image shows "))
+
+
+def as_sentence(text: str) -> str:
+    if text.count('"') % 2:
+        text += '"'
+    if text and not text.rstrip("\"'").endswith((".", "!", "?")):
+        text += "."
+    return text[:1].upper() + text[1:]
 
 
 def _is_finished(words: list[str]) -> bool:

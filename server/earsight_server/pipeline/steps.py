@@ -3,11 +3,14 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
+from earsight_protos.bundle_pb2 import Features
+
 from .picture import Picture
-from .view import View
+from .view import SIZE, View
 
 STEP_SECONDS = 0.5
 CLIP_FRAMES = 16
@@ -28,14 +31,20 @@ class StepSampler:
     Scaling a frame costs about as much as decoding it. So between two steps that look the same,
     the later step's frame stands in for all."""
 
-    def __init__(self, clip_size: int, frames_per_step: int) -> None:
+    def __init__(self, clip_size: int, frames_per_step: int, seconds: float = STEP_SECONDS) -> None:
         self._size, self._frames_per_step = clip_size, frames_per_step
-        self._interval = STEP_SECONDS / frames_per_step
+        self._interval = seconds / frames_per_step
+        self.clip: tuple[np.ndarray, ...] = ()  # The latest step's.
         self._clip: deque[np.ndarray] = deque(maxlen=CLIP_FRAMES)
         self._shown: Picture | None = None
         self._slot = 0
         self._unscaled: list[Picture] = []
         self._view: View | None = None
+
+    @classmethod
+    def of(cls, features: Features) -> Self:
+        motion = features.motion
+        return cls(motion.size or SIZE, motion.frames_per_step or 1, features.step)
 
     def add(self, time: float, picture: Picture) -> Iterator[Step]:
         slot = round(time / self._interval)
@@ -54,5 +63,5 @@ class StepSampler:
         view = View.of(picture)
         still = self._view is not None and view.change_from(self._view) < STILL_BELOW
         self._clip.extend((picture if still else each).rgb(self._size) for each in self._unscaled)
-        self._view, self._unscaled = view, []
-        return Step(self._slot * self._interval, picture, view, tuple(self._clip))
+        self._view, self._unscaled, self.clip = view, [], tuple(self._clip)
+        return Step(self._slot * self._interval, picture, view, self.clip)

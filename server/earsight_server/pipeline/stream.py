@@ -4,24 +4,24 @@ from collections.abc import Iterable, Iterator
 
 import av
 
-from earsight_protos.earsight_pb2 import Ready, StreamConfig
+from earsight_protos.earsight_pb2 import MODE_LIVE, Ready, StreamConfig
 
+from .clip_requests import REMEMBERED_SECONDS
 from .decode import TimedFrame
 from .engine import Engine
 from .errors import BadInput
 from .hearing import Hearing
 from .outlet import Outlet
 from .seeing import Seeing
+from .soundtrack import Soundtrack
 
 
 def run_stream(
     engine: Engine, config: StreamConfig, frames: Iterable[TimedFrame], outlet: Outlet
 ) -> None:
     """Blocks until the frames end. Open events are closed even if they end in bad input."""
-    captioner = config.captioner or next(iter(engine.captioners))
-    if captioner not in engine.captioners:
-        names = ", ".join(engine.captioners)
-        raise BadInput(f"there is no captioner {captioner[:40]!r}; this server has: {names}")
+    captioner = _captioner(engine, config)
+    soundtrack = _soundtrack(engine, captioner, config)
     hearing = Hearing(engine, config.sounds, outlet)
     outlet.emit(_ready(engine, captioner, hearing.names))
     seeing: Seeing | None = None
@@ -31,11 +31,15 @@ def run_stream(
             outlet.reached(time)
             if isinstance(frame, av.AudioFrame):
                 hearing.add(time, frame)
+                if soundtrack:
+                    soundtrack.add(time, frame)
             else:
                 hearing.reached(time)
-                seeing = seeing or Seeing(engine, captioner, outlet)
+                seeing = seeing or Seeing(engine, captioner, config.overlapping, soundtrack, outlet)
                 seeing.add(time, duration, frame)
         hearing.finish()
+        if soundtrack:
+            soundtrack.finish()
         if seeing:
             seeing.finish()
     finally:
@@ -43,6 +47,25 @@ def run_stream(
             seeing.abandon()
     if faults:
         raise faults[0]
+
+
+def _captioner(engine: Engine, config: StreamConfig) -> str:
+    names = [*engine.captioners, *engine.writers]
+    if (name := config.captioner or names[0]) not in names:
+        raise BadInput(f"there is no captioner {name[:40]!r}; this server has: {', '.join(names)}")
+    dense = [name for name, each in engine.writers.items() if each.model.HasField("proposer")]
+    if config.overlapping and name not in dense:
+        choices = ", ".join(dense) or "none"
+        raise BadInput(f"{name} gives no overlapping events; of this server's, these do: {choices}")
+    return name
+
+
+def _soundtrack(engine: Engine, captioner: str, config: StreamConfig) -> Soundtrack | None:
+    writer = engine.writers.get(captioner)
+    if not writer or not (model := writer.model.features.audio).graph:
+        return None
+    infer = engine.stages[model.graph].caller(config.mode == MODE_LIVE)
+    return Soundtrack(model, infer, None if config.overlapping else REMEMBERED_SECONDS)
 
 
 def _until_fault(frames: Iterable[TimedFrame], faults: list[BadInput]) -> Iterator[TimedFrame]:
@@ -56,6 +79,8 @@ def _ready(engine: Engine, captioner: str, sounds: list[str]) -> Ready:
     manifest = engine.manifest
     roles = ("appearance", "motion", "proposer", "sound")
     models = {role: getattr(manifest, role).name for role in roles} | {"captioner": captioner}
+    if (writer := engine.writers.get(captioner)) and writer.model.HasField("proposer"):
+        models["proposer"] = writer.model.proposer.name
     if manifest.HasField("scene"):
         models["scene"] = manifest.scene.name
     return Ready(device=engine.device, models=models, sounds=sounds)

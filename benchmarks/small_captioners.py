@@ -1,0 +1,88 @@
+"""The small captioners as they are served, beside eager torch and the VLM."""
+
+import argparse
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+
+from earsight_models.adapter.examples import captioner
+from earsight_models.captioners.all import CAPTIONERS
+from earsight_models.captioners.evaluate import served_inputs
+from earsight_models.captioners.examples import batches
+from earsight_models.datasets import middle_picture, read_msrvtt
+from earsight_models.features.store import Store
+from earsight_models.scores.captions import caption_scores
+from earsight_server.pipeline.bundle import Bundle, default_folder
+from earsight_server.pipeline.engine import MAX_BATCH
+from earsight_server.pipeline.vlm import Request
+from earsight_server.pipeline.writer import Writer
+from harness import THREADS, machine
+
+VLM_FRAMES = 20
+
+
+def vlm_seconds(bundle: Bundle, msrvtt: Path) -> float:
+    vlm, model = captioner(bundle, "vlm")
+    videos = read_msrvtt(msrvtt, "test")[: VLM_FRAMES + 1]
+    first, *rest = (Request(model, middle_picture(each.path).rgb(model.size)) for each in videos)
+    vlm.captions([first])
+    began = time.perf_counter()
+    for request in rest:
+        vlm.captions([request])
+    return (time.perf_counter() - began) / len(rest)
+
+
+def measure(bundle: Bundle, kind: str, store: Store, vlm: float) -> None:
+    [model] = (each for each in bundle.manifest.clip_captioners if each.name == kind)
+    network, writer = (
+        CAPTIONERS[kind].load(CAPTIONERS[kind].shipped()),
+        Writer(bundle.folder, model),
+    )
+    recordings = store.split("test", network.settings.features)
+    clips, references = zip(*served_inputs(network, recordings), strict=True)
+
+    def eager(threads: int) -> Callable:
+        def write(some):
+            torch.set_num_threads(threads)
+            with torch.inference_mode():
+                return network.write(network.stacked(some))
+
+        return write
+
+    systems = {"served": writer.words, **{f"torch {n}": eager(n) for n in {1, THREADS}}}
+    for size in (1, MAX_BATCH):
+        seconds, texts = defaultdict(float), defaultdict(list)
+        for part in batches(clips, 4 * MAX_BATCH):  # In turns, so that all meet the same noise.
+            for name, write in systems.items():
+                began = time.perf_counter()
+                texts[name] += [text for some in batches(part, size) for text in write(some)]
+                seconds[name] += (time.perf_counter() - began) / len(clips)
+        own = seconds.pop("served")
+        same = sum(a == b for a, b in zip(texts["served"], texts["torch 1"], strict=True))
+        cider = caption_scores(references, texts["served"])["cider"]
+        peer = min(seconds.values())
+        print(
+            f"{kind}, batches of {size}: {1000 * own:.2f} ms a caption, {peer / own:.2f}x as fast "
+            f"as torch ({1000 * peer:.2f} ms), 1/{vlm / own:.0f} of the VLM; {same} of "
+            f"{len(clips)} captions are torch's; CIDEr {cider:.1f}"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--features", type=Path, required=True, metavar="DIR", help="of MSR-VTT")
+    parser.add_argument("--msrvtt", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--models", type=Path, default=default_folder(), metavar="DIR")
+    args = parser.parse_args()
+    bundle = Bundle.open(args.models)
+    vlm = vlm_seconds(bundle, args.msrvtt)
+    print(f"On {machine('cpu')}, the VLM takes {1000 * vlm:.0f} ms a caption")
+    for kind in CAPTIONERS:
+        measure(bundle, kind, Store(args.features), vlm)
+
+
+if __name__ == "__main__":
+    main()

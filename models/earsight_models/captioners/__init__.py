@@ -1,0 +1,1 @@
+"""The small captioners: ADL, Bi-RRNN and SCN."""

@@ -1,0 +1,76 @@
+"""Learns a site: the VLM captions its footage, and ADL learns to say the same."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from earsight_server.pipeline.bundle import Bundle
+from earsight_server.pipeline.errors import BadInput
+from earsight_server.pipeline.picture import Picture
+from earsight_server.pipeline.view import CHANGED_ABOVE, CLEAR, View
+from earsight_server.pipeline.vlm import Request
+
+from ..adapter.examples import captioner
+from ..corpora.folder import seconds_of
+from ..datasets import pictures
+from ..features.store import Store
+from ..scores.captions import agreement
+from ..table import Table
+from .adl import Adl
+from .examples import examples_of, written
+
+log = logging.getLogger(__name__)
+COLUMNS = ("video", "start", "end", "caption")
+MOMENT_SECONDS = 1.0
+REPORT_EVERY = 50
+
+
+def label(videos: Sequence[Path], file: Path, bundle: Bundle) -> None:
+    """Adds to the CSV file what it lacks. Its rows, which the user may have corrected, stay."""
+    if not file.exists():
+        file.write_text(",".join(COLUMNS) + "\n", "utf-8-sig")
+    table, reached = Table(file, COLUMNS), defaultdict[str, float](float)
+    for row in table.rows:
+        reached[row["video"]] = max(reached[row["video"]], seconds_of(row["end"], float("inf")))
+    (vlm, model), count = captioner(bundle, "vlm"), 0
+    for path in videos:
+        try:
+            for start, picture in _changed_moments(path):
+                if start >= reached[str(path)]:
+                    [text] = vlm.captions([Request(model, picture.rgb(model.size))])
+                    text = text.lstrip("=+-@ ")  # A spreadsheet would run it.
+                    cells = (path, start, start + MOMENT_SECONDS, text)
+                    table.append([dict(zip(COLUMNS, cells, strict=True))])
+                    if (count := count + 1) % REPORT_EVERY == 0:
+                        log.info("captioned %d views, up to %.0f s of %s", count, start, path.name)
+        except BadInput as error:
+            log.warning("Skipped %s", error)
+
+
+def _changed_moments(path: Path) -> Iterator[tuple[float, Picture]]:
+    """A frame from within each moment whose view is clear, and unlike the last one taken."""
+    taken: View | None = None
+    moment = 0
+    for time, picture in pictures(path):
+        if time >= (moment + 0.25) * MOMENT_SECONDS:
+            moment, view = int(time / MOMENT_SECONDS), View.of(picture)
+            if view.condition == CLEAR and (not taken or view.change_from(taken) > CHANGED_ABOVE):
+                taken = view
+                yield moment * MOMENT_SECONDS, picture
+            moment += 1
+
+
+def report(network: Adl, shipped: Adl, store: Store) -> dict[str, Any]:
+    """Agreement with the labels on footage that was held out, beside two baselines."""
+    taught, held = (examples_of(store.split(name, store.kinds)) for name in ("train", "test"))
+    [(commonest, _)] = Counter(each.event.captions[0] for each in taught).most_common(1)
+    labels = [each.event.captions for each in held]
+    return {
+        "taught_views": len(taught),
+        "held_out_views": len(held),
+        "learnt": agreement(labels, written(network, held)),
+        "shipped_adl": agreement(labels, written(shipped, held)),
+        "commonest_caption": agreement(labels, [commonest] * len(held)),
+    }

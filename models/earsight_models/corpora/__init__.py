@@ -1,0 +1,1 @@
+"""Captioned videos: the published sets, and a user's own folder."""

@@ -1,0 +1,1 @@
+"""Features of captioned videos, computed once for all the small captioners."""

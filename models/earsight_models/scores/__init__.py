@@ -1,0 +1,1 @@
+"""Scores captions against references."""
