@@ -77,7 +77,7 @@ def training(kind, features, out, steps=150):
 
 @pytest.fixture(scope="module")
 def trained(root, features):
-    for kind, steps in (("adl", 60), ("birrnn", 60), ("scn", 200)):
+    for kind, steps in (("adl", 60), ("birrnn", 120), ("scn", 200)):
         in_process(*training(kind, features, root / kind, steps))
     return {kind: root / kind for kind in CAPTIONERS}
 
@@ -184,25 +184,25 @@ def test_a_model_is_not_scored_on_other_features_than_its_own(root, models, trai
 def test_the_papers_birrnn_learns_from_published_features_with_overlapping_events(
     own_models, tmp_path
 ):
-    video = {"duration": 20, "timestamps": [[0, 20], [4, 9]], "sentences": ["A game.", "A goal."]}
+    video = {"duration": 10, "timestamps": [[0, 10], [2, 5]], "sentences": ["A game.", "A goal."]}
     names = [f"v_{number}" for number in range(40)]
     (tmp_path / "train.json").write_text(json.dumps(dict.fromkeys(names, video)))
     (tmp_path / "val_1.json").write_text(json.dumps({"v_test": video, "v_gone": video}))
     with h5py.File(tmp_path / "c3d.hdf5", "w") as file:
         for name in [*names, "v_test"]:
-            rows = np.random.default_rng(0).normal(size=(75, 500))
-            rows[15:34] += 1
+            rows = np.random.default_rng(0).normal(size=(38, 500))
+            rows[8:19] += 1
             file[f"{name}/c3d_features"] = rows
     flags = ["--activitynet", tmp_path, "--hdf5", tmp_path / "c3d.hdf5"]
     assert in_process("features", *flags, "--out", tmp_path / "features")["skipped"] == 1
-    small = {"frames": 8, "proposer": {"width": 16}}
+    small = {"frames": 8, "proposer": {"width": 32}}
     (tmp_path / "small.json").write_text(json.dumps(SMALL | small))
     arguments = training("birrnn", tmp_path / "features", tmp_path / "birrnn", 2)
     in_process(*arguments, "--preset", "paper", "--forward-only", "--cell", "lstm")
     with pytest.raises(BadSetup, match="no backward encoder"):
         in_process("export", "--models", own_models, "--birrnn", tmp_path / "birrnn")
 
-    in_process(*arguments[:-1], 60, "--preset", "paper")
+    in_process(*arguments[:-1], 150, "--preset", "paper")
     flags = ["--features", tmp_path / "features", "--checkpoint", tmp_path / "birrnn"]
     assert in_process("eval", "birrnn", *flags)["dense"]["recall"] > 50
     with pytest.raises(BadSetup, match="lacks the network that computes them"):

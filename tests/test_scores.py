@@ -13,7 +13,7 @@ from hypothesis.extra.numpy import arrays
 from earsight_models.corpora.video import Event
 from earsight_models.scores.captions import Scorer
 from earsight_models.scores.dense import best_in_order, dense_scores
-from running import earsight
+from running import earsight, in_process
 
 CAT, DOG = ("A grey cat sleeps on the sofa.",), ("Two dogs run along a beach.",)
 TRUTH = {"v": [Event(CAT, 0, 10), Event(DOG, 10, 20)]}
@@ -28,8 +28,9 @@ def scorer():
 
 def test_the_scores_are_coco_captions(data):
     folder = data / "coco-scores"
-    result = earsight("eval", "captions", folder / "res.json", "--references", folder / "gts.json")
-    scores, expected = json.loads(result.stdout), json.loads((folder / "expected.json").read_text())
+    files = (folder / "res.json", "--references", folder / "gts.json")
+    scores = in_process("eval", "captions", *files, "--tokenised")
+    expected = json.loads((folder / "expected.json").read_text())
     for name in ("Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4", "METEOR", "ROUGE_L", "CIDEr"):
         assert scores[name.lower()] == pytest.approx(100 * expected[name], abs=1e-3)
 

@@ -71,6 +71,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     about = "JSON that gives each clip's name a list of captions"
     clips.add_argument("results", type=Path, metavar="FILE", help=about)
     clips.add_argument("--references", type=Path, required=True, metavar="FILE", help="the same")
+    clips.add_argument("--tokenised", action="store_true", help="score them as they are")
     clips.set_defaults(run=_captions)
 
     dense = models.add_parser("dense", help="any system's timed captions, as ActivityNet does")
@@ -129,7 +130,8 @@ def _captions(args: argparse.Namespace) -> dict[str, Any]:
         raise BadInput(f"{len(unknown)} clips have no references, such as {min(unknown)}")
     if several := [name for name, texts in results.items() if len(texts) > 1]:
         raise BadInput(f"{args.results} has more than one caption for {several[0]}")
-    scores = Scorer()([references[name] for name in results], [text for [text] in results.values()])
+    score = Scorer().of_tokenised if args.tokenised else Scorer()
+    scores = score([references[name] for name in results], [text for [text] in results.values()])
     return {"clips": len(results), **scores}
 
 

@@ -30,7 +30,7 @@ def words(text: str) -> list[str]:
 def read_captions(path: Path) -> dict[str, list[str]]:
     with opened_json(path, "a JSON object of names and their captions") as table:
         found = {
-            name: [text.strip() for text in ([texts] if isinstance(texts, str) else texts)]
+            name: [_line(text) for text in ([texts] if isinstance(texts, str) else texts)]
             for name, texts in table.items()
         }
     if not found or not all(found.values()):
@@ -40,6 +40,11 @@ def read_captions(path: Path) -> dict[str, list[str]]:
 
 def _plain(text: str) -> str:
     return " ".join(words(text))
+
+
+def _line(text: str) -> str:
+    """Java knows more line breaks than the library does, and `|||` is METEOR's separator."""
+    return " ".join(text.replace("|", " ").split())
 
 
 def _keyed(
@@ -104,8 +109,7 @@ class Scorer:
         distinct = list(dict.fromkeys(texts))
         if not self.has_java:
             return {text: _plain(text) for text in distinct}
-        # Java knows more line breaks than the library does, and `|||` is METEOR's separator.
-        lines = {t: [{"caption": " ".join(t.replace("|", " ").split())}] for t in distinct}
+        lines = {text: [{"caption": _line(text)}] for text in distinct}
         found = PTBTokenizer().tokenize(lines)
         if len(found) < len(distinct):
             raise BadSetup("Java could not run the reference tokeniser")
