@@ -11,6 +11,7 @@ import av
 import psutil
 
 EARSIGHT = [sys.executable, "-m", "earsight"]
+CAPTIONERS = ("vlm", "adl", "birrnn", "scn")
 
 
 def run(command: list[str], watched: int | None = None) -> tuple[float, float]:
@@ -55,6 +56,11 @@ def main() -> None:
                         f"{path.name} ({length:.0f} s): {length / served:.1f}x real time with "
                         f"--server, {length / alone:.1f}x with its own; server {peak:.2f} GB"
                     )
+                    for name in CAPTIONERS:
+                        before = sum(psutil.Process(server.pid).cpu_times()[:2])
+                        run([*watch, "--server", address, "--captioner", name])
+                        used = sum(psutil.Process(server.pid).cpu_times()[:2]) - before
+                        print(f"  {name}: {used:.1f} s of the server's CPU")
             finally:
                 server.terminate()
 

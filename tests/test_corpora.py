@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 
 import pytest
 
@@ -47,7 +48,7 @@ def test_a_cue_that_cannot_be_read_is_not_dropped_in_silence(tmp_path, name, tex
 
 def test_a_few_long_videos_are_split_in_time(tmp_path):
     cues = "".join(f"00:{n:02}.000 --> 00:{n + 1:02}.000\nview {n}\n\n" for n in range(20))
-    fill(tmp_path, {"a.mp4": "", "a.en.vtt": f"WEBVTT\n\n{cues}", "b.mp4": ""})
+    fill(tmp_path, {"a.mp4": "", "a.en.vtt": f"WEBVTT\n\n{cues}", "b.mp4": "", "b.srt": ""})
     parts = [(v.name, v.split, v.since, v.until) for v in read_folder(tmp_path)]
     assert parts == [
         ("a.mp4", "train", 0, 16),
@@ -66,6 +67,14 @@ def test_a_table_names_videos_loosely_and_gathers_their_captions(tmp_path):
     assert (door.name, door.split) == ("day/door.mp4", "validate")
     assert door.events == (Event(("a cat", "a pet"), 1.5, 3),)
     assert (gone.split, gone.path.exists()) == ("train", False)
+
+
+def test_a_table_of_only_train_and_test_gets_a_validation_split_from_train(tmp_path):
+    rows = [f"{number}.mp4,a cat,{'train' if number else 'test'}" for number in range(11)]
+    videos = read_folder(
+        fill(tmp_path, {"captions.csv": "\n".join(["video,caption,split", *rows])})
+    )
+    assert Counter(video.split for video in videos) == {"train": 9, "validate": 1, "test": 1}
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import os
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -13,7 +15,9 @@ import pytest
 import media
 from earsight import AsyncClient, Caption, EarsightError, Sound
 from earsight.display import readable
-from running import captions, earsight, sounds
+from earsight.subtitles import Subtitles
+from earsight_models.corpora.subtitles import read_cues
+from running import COMMAND, captions, earsight, sounds
 
 COMMON = {"type", "stream", "seq"}
 SPAN = {"id", "start", "end", "final"}
@@ -136,6 +140,72 @@ def test_a_live_caption_is_shown_once_unless_it_is_revised_and_stays_text():
     ]
     assert readable(caption(True, "A \x1b[2Jcat."), True, dict(said)) is None
     assert "revised A dog." in readable(caption(True, "A dog."), True, said)
+
+
+def test_subtitles_of_both_kinds_hold_the_same_cues_in_order(watch, tmp_path):
+    frames = media.still("chelsea", 4) + media.flat(0, 2)
+    (tmp_path / "a.ts").write_bytes(media.container("mpegts", frames, media.beeps(3)))
+    paths = [tmp_path / "a.vtt", tmp_path / "a.srt"]
+    assert watch(tmp_path / "a.ts", *(f"--subtitles={path}" for path in paths)).returncode == 0
+    vtt, srt = map(read_cues, paths)
+    assert vtt == srt
+    assert [cue.start for cue in vtt] == sorted(cue.start for cue in vtt)
+    [seen, *others] = sorted(cue.captions[0] for cue in vtt)
+    assert "cat" in seen
+    assert others == ["[Danger: Alarm]", "[Too dark to describe.]"]
+
+    written = paths[0].read_bytes()
+    assert watch(tmp_path / "a.ts", "--subtitles", paths[0], "--captioner=none").returncode == 1
+    assert paths[0].read_bytes() == written
+
+
+def test_a_caption_stays_text_in_subtitles_and_a_retracted_one_is_left_out(tmp_path):
+    text = "A sign: <b>STOP</b> &amp; {\\an8}\n\n00:01.000 --> 00:02.000"
+    told = {"stream": "", "seq": "", "start": 3600.5, "end": 3600.5, "text": text}
+    subtitles = Subtitles()
+    subtitles.add(Caption(id=1, final=False, **told))
+    subtitles.add(Caption(id=2, final=False, **told))
+    subtitles.add(Caption(id=2, final=True, retracted=True, **told))
+    for name, kept in (("a.vtt", "<b>STOP</b> &amp;"), ("a.srt", "\u2039b\u203aSTOP")):
+        subtitles.write(tmp_path / name, 3700)
+        [cue] = read_cues(tmp_path / name)
+        assert (cue.start, cue.end) == (3600.5, 3700)
+        assert kept in cue.captions[0]
+
+
+@pytest.mark.parametrize(("ending", "status"), [("interrupt", 130), ("closed pipe", 0)])
+def test_it_ends_cleanly_and_keeps_its_subtitles(server, tmp_path, ending, status):
+    flags = ["--server", server.address, "--realtime", "--subtitles", tmp_path / "a.vtt"]
+    with subprocess.Popen(
+        [*COMMAND, "watch", media.SAMPLE, *flags],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert process.stdout.readline()
+        process.send_signal(signal.SIGINT) if ending == "interrupt" else process.stdout.close()
+        assert (process.wait(15), process.stderr.read()) == (status, b"")
+    assert read_cues(tmp_path / "a.vtt")
+
+
+def test_a_terminal_shows_how_far_a_file_has_come(server, tmp_path):
+    (tmp_path / "a.mp4").write_bytes(media.container("mov", media.still("chelsea", 4)))
+    reader, terminal = os.openpty()
+    at_once = "from earsight import cli, display; display.QUIET_SECONDS = 0; cli.main()"
+    command = [
+        sys.executable,
+        "-c",
+        at_once,
+        "watch",
+        tmp_path / "a.mp4",
+        "--server",
+        server.address,
+    ]
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=terminal, check=True)
+    *_, last, wiped, _ = os.read(reader, 2**16).decode().split("\r")
+    os.close(reader)
+    os.close(terminal)
+    assert (last, wiped.strip()) == ("0:04.0 of 0:04.0 (100%)", "")
 
 
 def test_the_client_needs_no_extra_and_a_missing_one_is_named():

@@ -6,6 +6,7 @@ from collections.abc import (
     AsyncGenerator,
     AsyncIterable,
     AsyncIterator,
+    Callable,
     Generator,
     Iterable,
     Iterator,
@@ -20,7 +21,7 @@ from earsight_protos.earsight_pb2_grpc import EarsightServiceStub
 from earsight_protos.limits import CHANNEL_OPTIONS, DEFAULT_PORT
 
 from .errors import EarsightError
-from .events import Event, from_response
+from .events import Event, from_response, position_of
 from .media import AudioFormat, Packet, SoundOptions, VideoCodec, config_request, media_requests
 from .sources import open_source
 
@@ -67,6 +68,7 @@ class Client:
         audio: AudioFormat | None = None,
         sounds: SoundOptions | None = None,
         overlapping: bool = False,
+        on_position: Callable[[float], object] = lambda _: None,
     ) -> Generator[Event, None, None]:
         """The events of container bytes, or of packets in the formats `video` and `audio`.
 
@@ -85,7 +87,11 @@ class Client:
 
         call: Any = EarsightServiceStub(self._channel).Watch(requests())
         try:
-            yield from filter(None, map(from_response, call))
+            for response in call:
+                event = from_response(response)
+                on_position(position_of(response, event))
+                if event:
+                    yield event
         except grpc.RpcError as error:
             faults.append(_explained(error, self._address))
         finally:
@@ -143,6 +149,7 @@ class AsyncClient:
         audio: AudioFormat | None = None,
         sounds: SoundOptions | None = None,
         overlapping: bool = False,
+        on_position: Callable[[float], object] = lambda _: None,
     ) -> AsyncGenerator[Event, None]:
         """A plain iterable may block: it is read on a thread."""
         config = config_request(name, live, captioner, video, audio, sounds, overlapping)
@@ -160,7 +167,9 @@ class AsyncClient:
         call = EarsightServiceStub(self._channel).Watch(requests())
         try:
             async for response in call:
-                if event := from_response(response):
+                event = from_response(response)
+                on_position(position_of(response, event))
+                if event:
                     yield event
         except grpc.RpcError as error:
             faults.append(_explained(error, self._address))

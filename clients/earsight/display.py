@@ -1,6 +1,11 @@
 """Events as lines for a person to read."""
 
+import sys
+import time
+
 from .events import Caption, Event, Ready, Scene, Scores, Status
+
+QUIET_SECONDS = 1.0
 
 
 def _clock(seconds: float) -> str:
@@ -38,5 +43,39 @@ def readable(event: Event, live: bool, said: dict[int, str]) -> str | None:
 
 
 def _line(when: str, kind: str, text: str) -> str:
-    # A caption can quote what the camera saw, so it must not be able to drive the terminal.
-    return f"{when:<15} {kind:<7} {''.join(c if c.isprintable() else ' ' for c in text)}"
+    return f"{when:<15} {kind:<7} {printable(text)}"
+
+
+def printable(text: str) -> str:
+    """A caption can quote what the camera saw, so it must not be able to drive the terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+class ProgressLine:
+    """How far into a recording the server is. It shows only on a terminal, and only when the
+    wait is long enough to wonder about."""
+
+    def __init__(self, seconds: float | None, wanted: bool) -> None:
+        self.position, self._seconds = 0.0, seconds
+        self._wanted, self._shown = wanted and sys.stderr.isatty(), ""
+        self._due: float | None = None
+
+    def reach(self, position: float) -> None:
+        self.position = max(self.position, position)
+        self._due = self._due or time.monotonic() + QUIET_SECONDS
+        self.show()
+
+    def show(self) -> None:
+        if self._wanted and self._due and time.monotonic() >= self._due:
+            text = _clock(self.position)
+            if self._seconds:
+                text += f" of {_clock(self._seconds)} ({min(self.position / self._seconds, 1):.0%})"
+            self._write(text)
+
+    def clear(self) -> None:
+        if self._shown:
+            self._write("")
+
+    def _write(self, text: str) -> None:
+        print(f"\r{text:<{len(self._shown)}}\r", end="", file=sys.stderr, flush=True)
+        self._shown = text

@@ -99,3 +99,8 @@ def from_response(response: pb.WatchResponse) -> Event | None:
         values["priority"] = "danger" if message.priority == pb.PRIORITY_DANGER else "normal"
     time = response.time.ToDatetime(UTC) if response.HasField("time") else None
     return kind(stream=response.stream, seq=response.seq, time=time, **values)
+
+
+def position_of(response: pb.WatchResponse, event: Event | None) -> float:
+    """A time in the stream that the server is known to have reached."""
+    return max(response.heartbeat.position, getattr(event, "start", 0), getattr(event, "end", 0))

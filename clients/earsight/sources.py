@@ -31,6 +31,7 @@ class Source:
     name: str
     live: bool
     chunks: Generator[bytes, None, None]
+    seconds: float | None = None  # Its length, if it says.
 
 
 def open_source(source: str | os.PathLike[str], realtime: bool = False) -> Source:
@@ -51,12 +52,15 @@ def open_source(source: str | os.PathLike[str], realtime: bool = False) -> Sourc
         container = _open(str(path), location)
         endless = path.is_char_device()
         if container.format.name in STREAMABLE and not (realtime or endless):
-            container.close()
-            return Source(name, False, _file_bytes(path))
+            with container:
+                return Source(name, False, _file_bytes(path), _seconds(container))
     live = realtime or endless
-    return Source(
-        name[:MAX_NAME_LENGTH], live, _rewrapped(container, name, live, not endless and live)
-    )
+    chunks = _rewrapped(container, name, live, not endless and live)
+    return Source(name[:MAX_NAME_LENGTH], live, chunks, _seconds(container))
+
+
+def _seconds(container: InputContainer) -> float | None:
+    return container.duration / av.time_base if container.duration else None
 
 
 def _open(source: Any, name: str) -> InputContainer:

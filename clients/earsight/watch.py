@@ -1,16 +1,21 @@
 """`earsight watch`"""
 
 import argparse
+import os
 import sys
-from contextlib import ExitStack
+from collections.abc import Generator, Iterable
+from contextlib import ExitStack, closing
+from pathlib import Path
 
 from earsight_protos.limits import MAX_TOP_SCORES
 
 from .client import Client
-from .display import readable
+from .display import ProgressLine, readable
+from .events import Event
 from .local import local_server
 from .media import SoundOptions
 from .sources import open_source
+from .subtitles import SUFFIXES, Subtitles
 
 
 def _pair(text: str) -> tuple[str, float]:
@@ -21,11 +26,21 @@ def _pair(text: str) -> tuple[str, float]:
         raise argparse.ArgumentTypeError(f"{text!r} is not like Dog=0.5") from None
 
 
+def _subtitle_file(text: str) -> Path:
+    if (path := Path(text)).suffix.lower() not in SUFFIXES or path.is_dir():
+        raise argparse.ArgumentTypeError(f"{text!r} must be a file that ends in .vtt or .srt")
+    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise argparse.ArgumentTypeError(f"{path.parent} is not a folder that can be written to")
+    return path
+
+
 def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add = parser.add_argument
     add("source", metavar="SOURCE", help="a file, a URL, a capture device, or - for standard input")
     add("--server", metavar="HOST:PORT", help="use this server, instead of starting one")
     add("--json", action="store_true", help="print every event, as one JSON object a line")
+    about = "also write the events to a .vtt or .srt file; may be repeated"
+    add("--subtitles", type=_subtitle_file, action="append", default=[], metavar="FILE", help=about)
     add("--realtime", action="store_true", help="play the source at its own pace, as if live")
     about = "vlm (the default), adl, birrnn, scn, or another in the bundle"
     add("--captioner", metavar="NAME", default="", help=about)
@@ -46,23 +61,50 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 
     source = open_source(args.source, args.realtime)
     sounds = SoundOptions(args.sound, dict(args.threshold), args.top_scores)
-    said: dict[int, str] = {}
-    shown = False
+    progress = ProgressLine(source.seconds, not source.live)
     with ExitStack() as stack:
         flags = [f"--models={args.models}"] if args.models else []
-        client = stack.enter_context(
-            Client(args.server or stack.enter_context(local_server(flags)))
-        )
-        for event in client.stream(
+        address = args.server or stack.enter_context(local_server(flags))
+        events = stack.enter_context(Client(address)).stream(
             source.chunks,
             live=source.live,
             name=source.name,
             captioner=args.captioner,
             sounds=sounds,
             overlapping=args.overlapping,
-        ):
-            if line := event.to_json() if args.json else readable(event, source.live, said):
-                print(line, flush=True)
-                shown = True
+            on_position=progress.reach,
+        )
+        if args.subtitles:
+            events = stack.enter_context(closing(_subtitled(events, args.subtitles, progress)))
+        stack.callback(progress.clear)
+        shown = _show(events, args.json, source.live, progress)
     if not shown:
         print("Nothing was seen, and no known sound was heard.", file=sys.stderr)
+
+
+def _show(events: Iterable[Event], as_json: bool, live: bool, progress: ProgressLine) -> bool:
+    """Says whether there was anything to."""
+    said: dict[int, str] = {}
+    shown = False
+    for event in events:
+        if line := event.to_json() if as_json else readable(event, live, said):
+            progress.clear()
+            print(line, flush=True)
+            progress.show()
+            shown = True
+    return shown
+
+
+def _subtitled(
+    events: Iterable[Event], paths: list[Path], progress: ProgressLine
+) -> Generator[Event, None, None]:
+    """A run that is cut short writes what it has. One that has nothing leaves old files alone."""
+    subtitles, ended = Subtitles(), False
+    try:
+        for event in events:
+            subtitles.add(event)
+            yield event
+        ended = True
+    finally:
+        for path in paths if ended or subtitles else ():
+            subtitles.write(path, progress.position)

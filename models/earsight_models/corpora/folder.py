@@ -34,15 +34,20 @@ def read_folder(folder: Path, table: Path | None = None) -> list[Video]:
 
 
 def _split(videos: list[Video]) -> list[Video]:
-    if any(video.split for video in videos):
-        return [replace(video, split=video.split or "train") for video in videos]
+    videos = sorted(videos, key=lambda video: zlib.crc32(video.name.encode()))
+    if given := {video.split for video in videos} - {""}:
+        train = [video for video in videos if video.split in ("", "train")]
+        splits = ["train"] * len(train) if "validate" in given else shares(len(train))
+        return [video for video in videos if video.split not in ("", "train")] + [
+            replace(video, split="validate" if split == "validate" else "train")
+            for video, split in zip(train, splits, strict=True)
+        ]
     rest = [video for video in videos if not (video.events and video.path.exists())]
     usable = [video for video in videos if video.events and video.path.exists()]
     if len(usable) < FEW_VIDEOS and any(len(video.events) >= len(SPLITS) for video in usable):
         return [part for video in usable for part in split_in_time(video)] + rest
-    usable.sort(key=lambda video: zlib.crc32(video.name.encode()))
-    splits = zip(usable, shares(len(usable)), strict=True)
-    return [replace(video, split=split) for video, split in splits] + rest
+    pairs = zip(usable, shares(len(usable)), strict=True)
+    return [replace(video, split=split) for video, split in pairs] + rest
 
 
 def _from_subtitles(folder: Path) -> list[Video]:

@@ -31,7 +31,7 @@ def read_cues(path: Path) -> list[Event]:
             if each.size and each.pts is not None and each.duration is not None
         ]
     # FFmpeg stops at a cue that it cannot read, or joins it to the last, and says nothing.
-    if len(cues) < (written := len(CUE.findall(text))) or not cues:
+    if len(cues) < (written := len(CUE.findall(text))):
         raise BadInput(f"{path}: only {len(cues)} of its {written} cues can be read")
     return [
         Event((" ".join(html.unescape(MARKUP.sub("", said)).split()),), float(at), float(at + span))
