@@ -22,7 +22,7 @@ from earsight_models.captioners.evaluate import served_inputs
 from earsight_models.features.store import Store
 from earsight_protos.bundle_pb2 import Manifest
 from earsight_server.pipeline.bundle import Bundle
-from earsight_server.pipeline.errors import BadSetup
+from earsight_server.pipeline.errors import BadInput, BadSetup
 from earsight_server.pipeline.writer import Writer
 from running import COMMAND, Server, captions, comparable, in_process
 
@@ -102,7 +102,7 @@ def test_bad_videos_are_listed_and_a_second_run_computes_only_what_is_lacking(
     assert "broken.mp4: the bytes are not" in skipped
     lost, *kept = sorted((features / "videos").iterdir())
     content, times = lost.read_bytes(), [path.stat().st_mtime_ns for path in kept]
-    lost.unlink()
+    lost.write_bytes(content[:100])
     in_process("features", "--folder", root / "videos", "--out", features, "--models", models)
     assert lost.read_bytes() == content
     assert [path.stat().st_mtime_ns for path in kept] == times
@@ -247,7 +247,7 @@ def test_a_site_is_learnt_from_the_vlms_labels_and_a_correction_stays(own_models
     frames = [frame for name in ["chelsea", "coffee"] * 6 for frame in media.still(name, 1)]
     (tmp_path / "door.mp4").write_bytes(media.container("mp4", frames))
     (tmp_path / "model-labelled.csv").write_text(
-        "video,start,end,caption\n"
+        "video,start,end,caption,video_size\n"
         + "".join(f"{tmp_path / 'door.mp4'},{at},{at + 1},Tibbles\n" for at in (0, 2))
     )
     flags = ["--work", tmp_path, "--models", own_models, "--steps", 40]
@@ -256,6 +256,10 @@ def test_a_site_is_learnt_from_the_vlms_labels_and_a_correction_stays(own_models
     assert report["learnt"]["rouge_l"] > max(70, report["shipped_adl"]["rouge_l"])
     with Server(own_models) as server, Client(server.address) as client:
         assert "coffee" in told(client, clip("coffee"), "site")[0].text
+
+    (tmp_path / "door.mp4").write_bytes(clip("rocket"))
+    with pytest.raises(BadInput, match="has changed since it was labelled"):
+        in_process("learn", tmp_path / "door.mp4", *flags)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import shutil
 import sys
 from pathlib import Path
 
@@ -46,17 +45,17 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 
     work.mkdir(parents=True, exist_ok=True)
     site.label(videos, work / LABELS, Bundle.open(args.models))
-    if (views := len(Table(work / LABELS, site.COLUMNS).rows)) < MIN_VIEWS:
+    if (views := len(Table(work / LABELS, site.NEEDED).rows)) < MIN_VIEWS:
         raise BadInput(f"the footage has {views} different clear views, and {MIN_VIEWS} are needed")
     shipped, features = Adl.load(Adl.shipped()), work / "features"
     kinds = shipped.settings.features
     source = extractor(features, kinds, {}, args.models, Device())
     fill(features, read_folder(work, work / LABELS), source, kinds, {}, usable_cores())
 
-    store, progress = Store(features), Progress(work / "progress", work / "curves.png")
+    store, progress = Store(features), Progress.beside(checkpoint)
     run = Run(store, SITE_RECIPE, progress, args.seed, args.steps, device, shipped)
     train_adl(run, shipped.settings).save(checkpoint)
-    shutil.rmtree(progress.folder)
+    progress.finish()
     print(json.dumps(site.report(Adl.load(checkpoint), shipped, store)))
     amend(args.models, changes.apply)
     print(f"Restart any server, and ask for `--captioner {args.name}`.", file=sys.stderr)

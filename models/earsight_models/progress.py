@@ -2,10 +2,11 @@
 
 import io
 import pickle
+import shutil
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 
@@ -23,6 +24,14 @@ class Progress:
     folder: Path
     curves: Path
     _history: dict[str, list[dict[str, float]]] = field(default_factory=dict)
+
+    @classmethod
+    def beside(cls, checkpoint: Path) -> Self:
+        return cls(Path(f"{checkpoint}.progress"), Path(f"{checkpoint}.png"))
+
+    def finish(self) -> None:
+        """Once the checkpoint is written. The curves stay."""
+        shutil.rmtree(self.folder)
 
     def phase(self, name: str, *description: object) -> "Phase":
         return Phase(self, name, self.folder / f"{name}-{fingerprint(repr(description).encode())}")

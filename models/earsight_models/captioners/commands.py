@@ -3,7 +3,6 @@
 import argparse
 import json
 import logging
-import shutil
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
@@ -89,10 +88,10 @@ def _train(args: argparse.Namespace) -> None:
     start = kind.load(args.start_from) if args.start_from else None
     preset = PAPERS[args.model] if args.preset == "paper" else kind.settings_type()
     settings: Any = with_settings(start.settings if start else preset, args.settings)
-    beside = [args.out.with_name(args.out.name + end) for end in (".progress", ".png")]
+    store, progress = Store(args.features), Progress.beside(args.out)
     recipe, device = RECIPES[args.model][args.preset], torch_device(args.device)
-    run = Run(Store(args.features), recipe, Progress(*beside), args.seed, args.steps, device, start)
-    log.info("Training on %s. The curves are in %s", device, run.progress.curves)
+    run = Run(store, recipe, progress, args.seed, args.steps, device, start)
+    log.info("Training on %s. The curves are in %s", device, progress.curves)
     network: Captioner[Any]
     if args.model == "adl":
         network = train_clips.train_adl(run, settings, args.reconstruction)
@@ -104,7 +103,7 @@ def _train(args: argparse.Namespace) -> None:
         proposer = None if args.from_scratch else _fitting_proposer(run, settings)
         network = train_dense.train_birrnn(run, settings, proposer)
     network.save(args.out)
-    shutil.rmtree(run.progress.folder)
+    progress.finish()
 
 
 def _fitting_proposer(run: Run, settings: BirrnnSettings) -> Proposer | None:

@@ -22,7 +22,8 @@ from .adl import Adl
 from .examples import examples_of, written
 
 log = logging.getLogger(__name__)
-COLUMNS = ("video", "start", "end", "caption")
+NEEDED = ("video", "start", "end", "caption")
+COLUMNS = (*NEEDED, "video_size")
 MOMENT_SECONDS = 1.0
 REPORT_EVERY = 50
 
@@ -31,8 +32,11 @@ def label(videos: Sequence[Path], file: Path, bundle: Bundle) -> None:
     """Adds to the CSV file what it lacks. Its rows, which the user may have corrected, stay."""
     if not file.exists():
         file.write_text(",".join(COLUMNS) + "\n", "utf-8-sig")
-    table, reached = Table(file, COLUMNS), defaultdict[str, float](float)
+    table, reached = Table(file, NEEDED), defaultdict[str, float](float)
     for row in table.rows:
+        video = Path(row["video"])
+        if video.is_file() and row.get("video_size") not in (None, "", _size(video)):
+            raise BadInput(f"{video} has changed since it was labelled: delete its rows in {file}")
         reached[row["video"]] = max(reached[row["video"]], seconds_of(row["end"], float("inf")))
     (vlm, model), count = captioner(bundle, "vlm"), 0
     for path in videos:
@@ -41,12 +45,17 @@ def label(videos: Sequence[Path], file: Path, bundle: Bundle) -> None:
                 if start >= reached[str(path)]:
                     [text] = vlm.captions([Request(model, picture.rgb(model.size))])
                     text = text.lstrip("=+-@ ")  # A spreadsheet would run it.
-                    cells = (path, start, start + MOMENT_SECONDS, text)
+                    cells = (path, start, start + MOMENT_SECONDS, text, _size(path))
                     table.append([dict(zip(COLUMNS, cells, strict=True))])
                     if (count := count + 1) % REPORT_EVERY == 0:
                         log.info("captioned %d views, up to %.0f s of %s", count, start, path.name)
         except BadInput as error:
             log.warning("Skipped %s", error)
+
+
+def _size(path: Path) -> str:
+    """With its unit, or a spreadsheet might round it."""
+    return f"{path.stat().st_size} bytes"
 
 
 def _changed_moments(path: Path) -> Iterator[tuple[float, Picture]]:

@@ -100,7 +100,11 @@ class Store:
 
     def _recording(self, entry: Entry, kinds: FeatureKinds) -> Recording:
         # Mapped, and not read: a whole data set may be larger than the memory.
-        tensors = safetensors.torch.load_file(self.folder / "videos" / entry.file)
+        try:
+            tensors = safetensors.torch.load_file(self.folder / "videos" / entry.file)
+        except (FileNotFoundError, safetensors.SafetensorError) as error:
+            cause = f"the features of {entry.name} are missing or damaged"
+            raise BadSetup(f"{cause}: run `earsight features` again") from error
         arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
         rows = {role: arrays[role] for role in VISUAL_ROLES if kinds.units(role)}
         own = Recording("", kinds, rows, (), 0, ()).steps(entry.since, entry.until)
@@ -167,10 +171,13 @@ def _entries(
     path = folder / "videos" / f"{prefix}-{source.key(parts[0])}.safetensors"
     if not any(split_words(caption) for part in parts for caption in part.captions):
         raise BadInput("it has no captions")
-    if not path.exists():
-        write_whole(path, safetensors.numpy.save(source.arrays(parts[0])))
-    with safetensors.safe_open(path, "np") as file:
-        seconds = float(file.get_tensor("seconds")[0])
+    try:
+        with safetensors.safe_open(path, "np") as file:
+            [seconds] = file.get_tensor("seconds").tolist()
+    except (FileNotFoundError, safetensors.SafetensorError):
+        arrays = source.arrays(parts[0])
+        write_whole(path, safetensors.numpy.save(arrays))
+        [seconds] = arrays["seconds"].tolist()
     entries = []
     for part in parts:
         events = [
