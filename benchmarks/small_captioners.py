@@ -1,6 +1,8 @@
 """The small captioners as they are served, beside eager torch and the VLM."""
 
 import argparse
+import shutil
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -8,6 +10,7 @@ from pathlib import Path
 
 import torch
 
+from earsight_export.captioner import export_captioner
 from earsight_models.adapter.examples import captioner
 from earsight_models.captioners.all import CAPTIONERS
 from earsight_models.captioners.evaluate import served_inputs
@@ -35,6 +38,12 @@ def vlm_seconds(bundle: Bundle, msrvtt: Path) -> float:
     return (time.perf_counter() - began) / len(rest)
 
 
+def in_fp32(bundle: Bundle, kind: str) -> Writer:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(shutil.copytree(bundle.folder, f"{scratch}/graphs"))
+        return Writer(folder, export_captioner(folder, CAPTIONERS[kind].shipped(), kind))
+
+
 def measure(bundle: Bundle, kind: str, store: Store, vlm: float) -> None:
     [model] = (each for each in bundle.manifest.clip_captioners if each.name == kind)
     network, writer = (
@@ -52,7 +61,8 @@ def measure(bundle: Bundle, kind: str, store: Store, vlm: float) -> None:
 
         return write
 
-    systems = {"served": writer.words, **{f"torch {n}": eager(n) for n in {1, THREADS}}}
+    systems = {"served": writer.words, "fp32": in_fp32(bundle, kind).words}
+    systems |= {f"torch {threads}": eager(threads) for threads in {1, THREADS}}
     for size in (1, MAX_BATCH):
         seconds, texts = defaultdict(float), defaultdict(list)
         for part in batches(clips, 4 * MAX_BATCH):  # In turns, so that all meet the same noise.
@@ -60,15 +70,15 @@ def measure(bundle: Bundle, kind: str, store: Store, vlm: float) -> None:
                 began = time.perf_counter()
                 texts[name] += [text for some in batches(part, size) for text in write(some)]
                 seconds[name] += (time.perf_counter() - began) / len(clips)
-        own = seconds.pop("served")
-        same = sum(a == b for a, b in zip(texts["served"], texts["torch 1"], strict=True))
-        cider = caption_scores(references, texts["served"])["cider"]
-        peer = min(seconds.values())
-        print(
-            f"{kind}, batches of {size}: {1000 * own:.2f} ms a caption, {peer / own:.2f}x as fast "
-            f"as torch ({1000 * peer:.2f} ms), 1/{vlm / own:.0f} of the VLM; {same} of "
-            f"{len(clips)} captions are torch's; CIDEr {cider:.1f}"
-        )
+        peer = min(seconds["torch 1"], seconds[f"torch {THREADS}"])
+        for name in ("served", "fp32"):
+            own, cider = seconds[name], caption_scores(references, texts[name])["cider"]
+            same = sum(a == b for a, b in zip(texts[name], texts["torch 1"], strict=True))
+            print(
+                f"{kind} {name}, batches of {size}: {1000 * own:.2f} ms a caption, "
+                f"{peer / own:.2f}x as fast as torch ({1000 * peer:.2f} ms), 1/{vlm / own:.0f} of "
+                f"the VLM; {same} of {len(clips)} captions are torch's; CIDEr {cider:.1f}"
+            )
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ from earsight_protos.bundle_pb2 import Search
 from earsight_server.pipeline.beams import beam_search
 from earsight_server.pipeline.clips import clip_inputs, steps_of
 from earsight_server.pipeline.overlapping import proposals
+from earsight_server.pipeline.sentence import unlooped
 
 START, END, UNKNOWN, WORDS = 0, 1, 2, 6
 SEEDS = st.integers(0, 2**16)
@@ -22,12 +23,12 @@ def chain(seed, clips=1):
 
 
 def search(table, clips, **settings):
-    def next_words(words, state):
-        clip, before = state[..., 0], state[..., 1]
-        return table[clip, before, words], np.stack([clip, words], -1)
+    def next_words(words, before, memory):
+        return table[memory["clip"], before, words], words
 
-    first = np.array([(clip, START) for clip in clips])
-    return beam_search(next_words, first, Search(end=END, unsaid=[START, UNKNOWN], **settings))
+    first, memory = np.full(len(clips), START), {"clip": np.array(clips)[:, None]}
+    settings = Search(end=END, unsaid=[START, UNKNOWN], **settings)
+    return beam_search(next_words, first, memory, settings)
 
 
 @given(SEEDS)
@@ -56,6 +57,11 @@ def test_a_model_that_would_loop_repeats_no_phrase(seed):
     table[..., END] = -50
     [words] = search(table, [0], beams=3, max_words=12, unrepeated=2)
     assert len(set(pairwise(words))) == len(words) - 1
+
+
+def test_a_served_caption_is_cut_where_it_loops():
+    assert unlooped("a man in a suit and a man in a suit") == "a man in a suit"
+    assert unlooped("a man talks to a man") == "a man talks to a man"
 
 
 @given(st.integers(1, 40), st.floats(-2, 25), st.floats(0, 25), st.integers(1, 12))

@@ -202,7 +202,7 @@ def test_a_terminal_shows_how_far_a_file_has_come(server, tmp_path):
         server.address,
     ]
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=terminal, check=True)
-    *_, last, wiped, _ = os.read(reader, 2**16).decode().split("\r")
+    *_, last, wiped = filter(None, os.read(reader, 2**16).decode().split("\r"))
     os.close(reader)
     os.close(terminal)
     assert (last, wiped.strip()) == ("0:04.0 of 0:04.0 (100%)", "")

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from earsight_models.features.kinds import Appearance
 from earsight_protos.bundle_pb2 import FeatureModel
+from earsight_server.pipeline.errors import BadSetup
 from earsight_server.pipeline.graph import Tensors
 
 from .parity import FLOAT_TOLERANCE, require_close
@@ -28,7 +29,10 @@ class Backbone(nn.Module):
 
     def __init__(self, name: str) -> None:
         super().__init__()
-        self.network = timm.create_model(name, pretrained=True, num_classes=0)
+        try:
+            self.network = timm.create_model(name, pretrained=True, num_classes=0)
+        except OSError as error:
+            raise BadSetup(f"timm/{name} cannot be had from huggingface.co: {error}") from error
         config = timm.data.resolve_model_data_config(self.network)
         self.mean, self.deviation = (torch.tensor(config[key]) * 255 for key in ("mean", "std"))
 

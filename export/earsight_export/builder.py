@@ -1,7 +1,7 @@
 """A small way to write ONNX graphs by hand."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -83,4 +83,21 @@ class Builder:
     def save(self, path: Path, name: str, value: str, dtype: int) -> None:
         """Ends the graph with its main output."""
         self.node("Cast", [value], [self.output(name, dtype)], {"to": dtype})
+        onnx.save(self._model, path)
+
+    def save_rewritten(
+        self, path: Path, model: onnx.ModelProto, rewrite: Callable[[onnx.NodeProto], str | None]
+    ) -> None:
+        """Saves another model, with a node's output replaced wherever `rewrite` builds one."""
+        for node in model.graph.node:
+            if value := rewrite(node):
+                self.node("Identity", [value], node.output, {})
+            else:
+                self._graph.node.append(node)
+        used = {name for node in self._graph.node for name in node.input}
+        self._graph.initializer.extend(
+            each for each in model.graph.initializer if each.name in used
+        )
+        self._graph.input.extend(model.graph.input)
+        self._graph.output.extend(model.graph.output)
         onnx.save(self._model, path)

@@ -13,13 +13,16 @@ from earsight_models.captioners.network import Captioner
 from earsight_models.checkpoint import fingerprint
 from earsight_protos.bundle_pb2 import ClipCaptioner
 from earsight_server.pipeline.errors import BadSetup
-from earsight_server.pipeline.graph import Graph
+from earsight_server.pipeline.graph import Graph, Tensors
 
 from .features import export_features, export_glance
-from .tracing import trace_checked
+from .int8 import quantise_linears
+from .parity import require_close
+from .tracing import stray, trace_checked
 from .trained import export_encoders
 
 BATCH, BEAMS = 2, 3  # For tracing.
+INT8_TOLERANCE = 0.05
 
 
 class _ClipGraph(nn.Module):
@@ -41,7 +44,9 @@ class _WordGraph(nn.Module):
         return self.network.next_words(words, state, dict(zip(self.memory, memory, strict=True)))
 
 
-def export_captioner(folder: Path, checkpoint: Path, name: str) -> ClipCaptioner:
+def export_captioner(
+    folder: Path, checkpoint: Path, name: str, quantise: bool = False
+) -> ClipCaptioner:
     network = load_any(checkpoint)
     settings, source = network.settings, f"{network.kind}-{fingerprint(checkpoint)}"
     if isinstance(network, Birrnn) and not settings.bidirectional:
@@ -57,7 +62,11 @@ def export_captioner(folder: Path, checkpoint: Path, name: str) -> ClipCaptioner
         search=settings.described_search(),
     )
     (folder / model.vocabulary).write_text("\n".join(settings.vocabulary.words), "utf-8")
-    _trace(network, folder / model.clip_graph, folder / model.word_graph)
+    step, inputs = _trace(network, folder / model.clip_graph, folder / model.word_graph)
+    if quantise:
+        exact, model.word_graph = folder / model.word_graph, f"{source}-word-int8.onnx"
+        quantise_linears(exact, folder / model.word_graph)
+        require_close(name, stray(step, inputs, folder / model.word_graph), INT8_TOLERANCE)
     if isinstance(network, Birrnn):
         fed = model.proposer_features
         fed.motion.CopyFrom(model.features.motion)
@@ -70,7 +79,8 @@ def export_captioner(folder: Path, checkpoint: Path, name: str) -> ClipCaptioner
     return model
 
 
-def _trace(network: Captioner[Any], clip_path: Path, word_path: Path) -> None:
+def _trace(network: Captioner[Any], clip_path: Path, word_path: Path) -> tuple[nn.Module, Tensors]:
+    """Returns the word graph's original, and inputs for it."""
     rng = np.random.default_rng(0)
     clip = {n: rng.random((BATCH, *shape), np.float32) for n, shape in network.shapes().items()}
     clip["mask"] = np.ones_like(clip["mask"])
@@ -84,3 +94,4 @@ def _trace(network: Captioner[Any], clip_path: Path, word_path: Path) -> None:
     inputs: dict[str, Any] = {"words": words, "state": state.astype(np.float32), **given}
     step = _WordGraph(network, list(memory))
     trace_checked(step, inputs, ["scores", "next_state"], word_path, with_beams=("words", "state"))
+    return step, inputs

@@ -29,7 +29,8 @@ class Changes:
             require_name(name)
 
     def apply(self, folder: Path, manifest: Manifest) -> None:
-        """Each shipped captioner is there afterwards, unless the user's own has its name."""
+        """Each shipped captioner is there afterwards, unless the user's own has its name. Only the
+        shipped ones are known to write as well in int8."""
         own = [each.name for each in manifest.clip_captioners if each.custom]
         if unknown := [name for name in self.forgotten if name not in own]:
             known = ", ".join(own) or "none"
@@ -39,7 +40,8 @@ class Changes:
             add_own(manifest, export_captioner(folder, checkpoint, name))
         for kind, network in CAPTIONERS.items():
             if kind not in (each.name for each in manifest.clip_captioners):
-                manifest.clip_captioners.append(export_captioner(folder, network.shipped(), kind))
+                shipped = export_captioner(folder, network.shipped(), kind, quantise=True)
+                manifest.clip_captioners.append(shipped)
 
 
 def require_name(name: str) -> None:

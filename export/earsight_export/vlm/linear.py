@@ -12,11 +12,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..builder import CONTRIB, Builder
+from ..builder import Builder
+from ..int8 import product
 
 SMOOTHING = 0.5
 
@@ -47,8 +47,6 @@ class Linears:
 
     graph: Builder
     statistics: Statistics | None
-    # Without VNNI the fast signed kernel saturates on 8-bit weights, so it gets 7. The unsigned
-    # kernel takes all 8, and is a third slower.
     signed: bool
 
     def __call__(
@@ -74,17 +72,6 @@ class Linears:
         elif self.statistics is not None:
             x = op("Mul", op("Sub", x, shift) if centre else x, 1 / even)
         weight, bias = weight * even[:, None], bias + shift @ weight
-        y = op("MatMul", x, weight) if self.statistics is None else self._product(x, weight)
+        in_float = self.statistics is None
+        y = op("MatMul", x, weight) if in_float else product(self.graph, x, weight, self.signed)
         return op("Add", y, bias) if bias.any() else y
-
-    def _product(self, x: str, weight: Tensor) -> str:
-        """Each row is quantised by itself, so no frame of a batch changes another's result."""
-        op, middle = self.graph.op, np.array(128, np.uint8)
-        scale = weight.abs().amax(0).clamp(min=1e-8) / (64 if self.signed else 127)
-        levels = (weight / scale).round()
-        stored = levels.to(torch.int8) if self.signed else (levels + 128).to(torch.uint8)
-        peak = op("Add", op("ReduceMax", op("Abs", x), [-1]), 1e-12)
-        rows = op("QuantizeLinear", op("Div", x, peak), 1 / 127, middle)
-        zeros = [middle] if self.signed else [middle, middle]
-        y = op("MatMulIntegerToFloat", rows, stored, 1 / 127, scale, *zeros, domain=CONTRIB)
-        return op("Mul", y, peak)

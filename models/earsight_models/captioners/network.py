@@ -1,8 +1,8 @@
 """What the small captioners share: a clip gives a first state, and each word gives the next."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -124,12 +124,15 @@ class Captioner(Network[Settings]):
     def write(self, clip: Batch) -> list[str]:
         first, memory = self.begin(clip)
 
-        def next_words(*arrays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            words, state = (torch.from_numpy(each).to(self.device) for each in arrays)
-            scores, state = self.next_words(words, state, memory)
-            return scores.cpu().numpy(), state.cpu().numpy()
+        def next_words(
+            words: np.ndarray, state: np.ndarray, memory: Mapping[str, Any]
+        ) -> tuple[np.ndarray, np.ndarray]:
+            last, before = (torch.from_numpy(each).to(self.device) for each in (words, state))
+            scores, after = self.next_words(last, before, dict(memory))
+            return scores.cpu().numpy(), after.cpu().numpy()
 
-        found = beam_search(next_words, first.cpu().numpy(), self.settings.described_search())
+        search = self.settings.described_search()
+        found = beam_search(next_words, first.cpu().numpy(), memory, search)
         return [self.settings.vocabulary.decode(words) for words in found]
 
     def stacked(self, clips: Sequence[Tensors]) -> Batch:

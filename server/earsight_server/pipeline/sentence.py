@@ -56,6 +56,17 @@ class Sentence:
         return as_sentence(text.removeprefix("The image shows "))
 
 
+def unlooped(text: str) -> str:
+    """Up to where it begins to repeat a phrase."""
+    words = text.split()
+    if not _loops(words):
+        return text
+    end = next(count for count in range(len(words) + 1) if _loops(words[:count])) - LOOP_WORDS
+    while end > 1 and words[end - 1] in JOINERS:
+        end -= 1
+    return " ".join(words[:end])
+
+
 def as_sentence(text: str) -> str:
     if text.count('"') % 2:
         text += '"'

@@ -8,7 +8,7 @@ from earsight_protos.bundle_pb2 import ClipCaptioner
 
 from .beams import beam_search
 from .graph import Graph, Tensors
-from .sentence import as_sentence
+from .sentence import as_sentence, unlooped
 
 
 class Writer:
@@ -21,15 +21,16 @@ class Writer:
         self.blank = self._clip.blank()
 
     def words(self, clips: list[Tensors]) -> list[str]:
-        memory = self._clip.stacked(clips)
-        inputs = {name: value for name, value in memory.items() if name in self._word.shapes}
-
-        def next_words(words: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            outputs = self._word(inputs | {"words": words, "state": state})
-            return outputs["scores"], outputs["next_state"]
-
-        found = beam_search(next_words, memory["first_state"], self.model.search)
+        outputs = self._clip.stacked(clips)
+        memory = {name: value for name, value in outputs.items() if name in self._word.shapes}
+        found = beam_search(self._next_words, outputs["first_state"], memory, self.model.search)
         return [" ".join(self._vocabulary[word] for word in words) for words in found]
 
     def captions(self, clips: list[Tensors]) -> list[str]:
-        return [as_sentence(text) for text in self.words(clips)]
+        return [as_sentence(unlooped(text)) for text in self.words(clips)]
+
+    def _next_words(
+        self, words: np.ndarray, state: np.ndarray, memory: Tensors
+    ) -> tuple[np.ndarray, np.ndarray]:
+        outputs = self._word({**memory, "words": words, "state": state})
+        return outputs["scores"], outputs["next_state"]
