@@ -77,7 +77,7 @@ def training(kind, features, out, steps=150):
 
 @pytest.fixture(scope="module")
 def trained(root, features):
-    for kind, steps in (("adl", 60), ("birrnn", 120), ("scn", 200)):
+    for kind, steps in (("adl", 120), ("birrnn", 120), ("scn", 200)):
         in_process(*training(kind, features, root / kind, steps))
     return {kind: root / kind for kind in CAPTIONERS}
 
@@ -120,7 +120,7 @@ def test_each_learns_and_is_scored_and_draws_its_curves(features, trained, tmp_p
 
 
 def test_a_killed_run_goes_on_to_the_same_weights(features, trained, tmp_path, caplog):
-    arguments = training("adl", features, tmp_path / "adl", 60)
+    arguments = training("adl", features, tmp_path / "adl", 120)
     with subprocess.Popen([*COMMAND, *map(str, arguments)], stderr=subprocess.DEVNULL) as process:
         while not any(path.suffix == "" for path in tmp_path.glob("adl.progress/dual-*")):
             assert process.poll() is None
@@ -147,7 +147,7 @@ def test_served_they_say_what_they_learnt_and_scn_hears_the_stream(own_bundle):
     with Server(own_bundle) as server, Client(server.address) as client:
         for kind in CAPTIONERS:
             [caption] = told(client, clip("coffee"), kind)
-            assert caption.text.lower().endswith("a café cup.")
+            assert caption.text.lower().endswith("a café cup."), kind
         muted = media.container("mp4", media.still("chelsea", 2), media.silence(2))
         heard = [told(client, each, "scn")[0].text for each in (clip("chelsea", True), muted)]
         assert heard == ["An alarm sounds as a cat looks up.", "A cat looks up."]

@@ -18,6 +18,7 @@ from earsight import AsyncClient, EarsightError
 from earsight_export.builder import Builder
 from earsight_export.parity import relative_error
 from earsight_export.photos import CHECK, photos
+from earsight_export.publish import amend
 from earsight_export.vlm.export import HALF_TOLERANCE, divergence
 from earsight_models.adapter.network import Adapter
 from earsight_models.stock_vlm import StockVlm
@@ -42,8 +43,14 @@ SHAPE_ARITHMETIC = {"Shape", "Concat", "Div", "Gather", "Slice", "Squeeze", "Uns
 
 
 @pytest.fixture(scope="module")
-def bundle(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cuda")
+def bundle(models, tmp_path_factory):
+    def as_the_users_own(_, manifest):
+        for captioner in manifest.clip_captioners:
+            captioner.custom = True
+
+    # The small captioners are the same for any device, and carrying them over saves a minute.
+    folder = shutil.copytree(models, tmp_path_factory.mktemp("cuda") / "bundle")
+    amend(folder, as_the_users_own)
     result = earsight("export", "--device", "cuda", "--models", folder)
     assert result.returncode == 0, result.stderr
     yield Bundle.open(folder)

@@ -30,12 +30,6 @@ from running import earsight, in_process
 PHOTOS = ("chelsea", "coffee", "astronaut", "rocket")
 
 
-def succeeded(*arguments):
-    result = earsight(*arguments)
-    assert result.returncode == 0, result.stderr
-    return json.loads(result.stdout or "null")
-
-
 @pytest.fixture(scope="module")
 def sound_flags(tmp_path_factory):
     root = tmp_path_factory.mktemp("sounds")
@@ -70,13 +64,13 @@ def videos(tmp_path_factory):
 
 def test_the_sound_network_trains_repeatably(sound_flags, tmp_path):
     for name in "ab":
-        succeeded("train", "sed", *sound_flags, "--out", tmp_path / name)
+        in_process("train", "sed", *sound_flags, "--out", tmp_path / name)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert "Siren" in Sed.load(tmp_path / "a").settings.labels
 
 
 def test_the_published_sound_network_is_scored_on_each_fold(sound_flags):
-    assert set(succeeded("eval", "sed", *sound_flags, "--preset", "paper")["folds"]) == {"1", "2"}
+    assert set(in_process("eval", "sed", *sound_flags, "--preset", "paper")["folds"]) == {"1", "2"}
 
 
 @pytest.fixture(scope="module")
@@ -97,13 +91,15 @@ def scenes(tmp_path_factory):
 
 
 def test_the_published_scene_network_is_scored_on_tuts_folds(scenes):
-    scores = succeeded("eval", "asc", "--scenes", scenes / "tut", "--preset=paper", "--steps=15")
+    scores = in_process("eval", "asc", "--scenes", scenes / "tut", "--preset=paper", "--steps=15")
     assert set(scores["scenes"]) == {"Fire station", "Shop"}
     assert scores["accuracy"] > 0.5
 
 
 def test_scenes_trained_from_folders_are_exported_and_served(scenes, own_models, tmp_path):
-    succeeded("train", "asc", "--scenes", scenes / "folders", "--steps=80", "--out", tmp_path / "a")
+    in_process(
+        "train", "asc", "--scenes", scenes / "folders", "--steps=80", "--out", tmp_path / "a"
+    )
     amend(own_models, lambda folder, old: old.scene.CopyFrom(export_asc(folder, tmp_path / "a")))
     heard = [np.tile(read_audio(scenes / f"tut/audio/{number}.wav"), 10) for number in (0, 1)]
     path = household.write(tmp_path / "walk.wav", np.concatenate(heard))
@@ -125,7 +121,7 @@ def test_every_teaching_method_gets_a_curve(models, tmp_path):
     (tmp_path / "metadata").mkdir()
     (tmp_path / "metadata/UrbanSound8K.csv").write_text("\n".join(rows))
     flags = ["--urbansound8k", tmp_path, "--models", models, "--plot", tmp_path / "curves.png"]
-    [curves] = succeeded("eval", "teaching", *flags, "--seeds", 2).values()
+    [curves] = in_process("eval", "teaching", *flags, "--seeds", 2).values()
     assert set(curves) == set(METHODS)
     assert all(curve["accuracy"]["12"] > 0.6 for curve in curves.values())
     assert (tmp_path / "curves.png").read_bytes().startswith(b"\x89PNG")
@@ -133,15 +129,15 @@ def test_every_teaching_method_gets_a_curve(models, tmp_path):
 
 def test_c3d_trains_at_a_chosen_width(videos, tmp_path):
     flags = ["--msvd", videos, "--steps", 2, "--width", 1 / 32, "--out", tmp_path / "c3d"]
-    assert 0 <= succeeded("train", "c3d", *flags)["speed_accuracy"] <= 1
+    assert 0 <= in_process("train", "c3d", *flags)["speed_accuracy"] <= 1
     assert C3d.load(tmp_path / "c3d").units == 128
 
 
 def test_the_proposer_trains_on_the_bundles_features_and_is_scored(videos, models, tmp_path):
     flags = ["--msvd", videos, "--msrvtt", videos, "--models", models, "--cache", tmp_path]
     flags += ["--streams", 2]
-    succeeded("train", "proposer", *flags, "--steps", 2, "--out", tmp_path / "proposer")
-    scores = succeeded("eval", "proposer", *flags, "--checkpoint", tmp_path / "proposer")
+    in_process("train", "proposer", *flags, "--steps", 2, "--out", tmp_path / "proposer")
+    scores = in_process("eval", "proposer", *flags, "--checkpoint", tmp_path / "proposer")
     assert scores["events"] > scores["streams"] == 2
     assert all(0 < scores[name] < 1 for name in ("fixed_chunks", "feature_distance"))
     shipped = Proposer.load(Proposer.shipped()).settings
@@ -150,12 +146,12 @@ def test_the_proposer_trains_on_the_bundles_features_and_is_scored(videos, model
 
 def test_the_adapter_trains_on_cached_frames_and_a_captioner_is_scored(videos, models, tmp_path):
     flags = ["--msrvtt", videos, "--models", models]
-    succeeded(
+    in_process(
         "train", "adapter", *flags, "--cache", tmp_path, "--steps", 2, "--out", tmp_path / "a"
     )
     assert len(list(tmp_path.glob("*/*.safetensors"))) == len(PHOTOS)
     assert all(layer.up.any() for layer in Adapter.load(tmp_path / "a").layers)
-    scores = succeeded("eval", "captioner", *flags)
+    scores = in_process("eval", "captioner", *flags)
     assert (scores["videos"], scores["distinct"]) == (10, len(PHOTOS) / 10)
 
 
@@ -193,7 +189,7 @@ def test_a_sports1m_state_dict_loads_at_full_width_and_a_misfit_is_named(tmp_pat
     weights = C3d(PAPER).layers.state_dict()
     assert weights["fc6.weight"].shape == (4096, 8192)
     torch.save(weights | {"fc8.weight": torch.zeros(487, 4096)}, tmp_path / "c3d.pickle")
-    succeeded("import", "c3d", tmp_path / "c3d.pickle", "--out", tmp_path / "c3d")
+    in_process("import", "c3d", tmp_path / "c3d.pickle", "--out", tmp_path / "c3d")
     network = C3d.load(tmp_path / "c3d")
     assert torch.allclose(network.layers.conv3b.weight, weights["conv3b.weight"], atol=1e-4)
     assert network(torch.zeros(1, 16, 112, 112, 3)).shape == (1, 4096)

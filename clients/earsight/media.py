@@ -41,7 +41,7 @@ def config_request(
     video: VideoCodec | None,
     audio: AudioFormat | None,
     sounds: SoundOptions | None,
-    overlapping: bool,
+    overlapping: bool = False,
 ) -> pb.WatchRequest:
     mode = pb.MODE_LIVE if live else pb.MODE_FILE
     config = pb.StreamConfig(name=name, mode=mode, captioner=captioner, overlapping=overlapping)

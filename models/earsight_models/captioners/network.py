@@ -157,7 +157,7 @@ class Captioner(Network[Settings]):
 
 
 def _packed(captions: Sequence[Sequence[int]], device: torch.device) -> nn.utils.rnn.PackedSequence:
-    return nn.utils.rnn.pack_sequence([torch.tensor(each) for each in captions]).to(device=device)
+    return nn.utils.rnn.pack_sequence([torch.tensor(each, device=device) for each in captions])
 
 
 def lstm_step(cell: nn.LSTMCell, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,6 +1,7 @@
 """Learns a site: the VLM captions its footage, and ADL learns to say the same."""
 
 import logging
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -37,7 +38,7 @@ def label(videos: Sequence[Path], file: Path, bundle: Bundle) -> None:
         video = Path(row["video"])
         if video.is_file() and row.get("video_size") not in (None, "", _size(video)):
             raise BadInput(f"{video} has changed since it was labelled: delete its rows in {file}")
-        reached[row["video"]] = max(reached[row["video"]], seconds_of(row["end"], float("inf")))
+        reached[row["video"]] = max(reached[row["video"]], seconds_of(row["end"], math.inf))
     (vlm, model), count = captioner(bundle, "vlm"), 0
     for path in videos:
         try:
@@ -61,9 +62,10 @@ def _size(path: Path) -> str:
 def _changed_moments(path: Path) -> Iterator[tuple[float, Picture]]:
     """A frame from within each moment whose view is clear, and unlike the last one taken."""
     taken: View | None = None
-    moment = 0
+    moment, before = 0, 0.0
     for time, picture in pictures(path):
-        if time >= (moment + 0.25) * MOMENT_SECONDS:
+        alone, before = time - before >= MOMENT_SECONDS, time  # No other frame may come in it.
+        if alone or time >= (moment + 0.25) * MOMENT_SECONDS:
             moment, view = int(time / MOMENT_SECONDS), View.of(picture)
             if view.condition == CLEAR and (not taken or view.change_from(taken) > CHANGED_ABOVE):
                 taken = view

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from .words import split_words
 
 FOLDS = 4
-PENALTY = 0.01  # scikit-learn's C, on standardised features.
+PENALTY = 0.01  # scikit-learn's C.
 
 
 def tag_targets(captions: Sequence[Sequence[str]], count: int) -> Tensor:

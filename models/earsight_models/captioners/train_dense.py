@@ -1,5 +1,6 @@
 """Trains the Bi-RRNN's encoders and decoder together."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
@@ -30,6 +31,7 @@ from .examples import Example, sampled_rows, torch_seeded
 from .run import Recipe, Run
 from .streams import are_clips, fixed_streams, random_streams
 
+log = logging.getLogger(__name__)
 RECIPES = {
     "default": Recipe(epochs=5, learning_rate=6e-3),
     "paper": Recipe(
@@ -58,7 +60,11 @@ def train_birrnn(run: Run, settings: BirrnnSettings, proposer: Proposer | None =
         raise BadSetup(f"the Bi-RRNN needs features at {1 / STEP_SECONDS:g} steps a second")
     clips, rng = are_clips(train), np.random.default_rng(run.seed)
     sample = list(islice(random_streams(train, clips, MAX_STEPS, rng), SAMPLED_STREAMS))
-    network = _network(run, settings, train, sample, proposer)
+    seconds = [len(steps) * STEP_SECONDS for stream in sample for steps in _spans(stream)]
+    if proposer and np.quantile(seconds, 0.9) * POSITIVE_TIOU > max(proposer.settings.anchors):
+        log.info("These events are too long for the proposer's anchors, so the encoders are new.")
+        proposer = None
+    network = _network(run, settings, train, seconds, proposer)
     losses = _Losses(run, network, sample, proposer)
     validation = fixed_streams(validate)
     references = [event.captions for stream in validation for event in stream.events]
@@ -85,7 +91,7 @@ def _network(
     run: Run,
     settings: BirrnnSettings,
     train: Sequence[Recording],
-    sample: Sequence[Recording],
+    seconds: Sequence[float],
     proposer: Proposer | None,
 ) -> Birrnn:
     if proposer:
@@ -94,7 +100,6 @@ def _network(
         return network
     if run.start:
         return run.network(Birrnn, settings, train)
-    seconds = [len(s.steps(e.start, e.end)) * STEP_SECONDS for s in sample for e in s.events]
     kinds = settings.features
     own = replace(
         settings.proposer,

@@ -40,7 +40,7 @@ def _finder(folder: Path) -> Callable[[str], Path]:
 
 
 def msrvtt(folder: Path) -> list[Video]:
-    find, videos = _finder(folder), []
+    find, videos = _finder(folder), {}
     paths = [_named(folder, "train_val_videodatainfo.json")]
     for path in paths + list(folder.rglob("test_videodatainfo.json"))[:1]:
         with opened_json(path, "MSR-VTT's annotations") as table:
@@ -48,8 +48,8 @@ def msrvtt(folder: Path) -> list[Video]:
             for sentence in table["sentences"]:
                 captions[sentence["video_id"]].append(sentence["caption"])
             for name, split in ((each["video_id"], each["split"]) for each in table["videos"]):
-                videos.append(Video(name, find(name), split, (Event(tuple(captions[name])),)))
-    return videos
+                videos[name] = Video(name, find(name), split, (Event(tuple(captions[name])),))
+    return list(videos.values())
 
 
 def msvd(folder: Path) -> list[Video]:
