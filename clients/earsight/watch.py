@@ -83,7 +83,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 
 
 def _show(events: Iterable[Event], as_json: bool, live: bool, progress: ProgressLine) -> bool:
-    """Says whether there was anything to."""
+    """Says whether there was anything to show."""
     said: dict[int, str] = {}
     shown = False
     for event in events:

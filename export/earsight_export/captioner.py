@@ -75,7 +75,6 @@ def export_captioner(
         if settings.attended != "motion":
             model.features.ClearField("motion")
         model.proposer.CopyFrom(export_encoders(folder, network.proposer, source, fed))
-        model.proposer.span_threshold = settings.proposer.span_threshold
     return model
 
 

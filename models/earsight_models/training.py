@@ -20,6 +20,7 @@ from .progress import SCORE, Phase
 log = logging.getLogger(__name__)
 REPORTS = 20
 SAVE_SECONDS = 60
+Optimiser = Literal["adamw", "adam", "adadelta"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Schedule:
     learning_rate: float
     weight_decay: float = 0.05
     # AdamW's rate goes through one cycle. The others keep theirs, and have no decay.
-    optimiser: Literal["adamw", "adam", "adadelta"] = "adamw"
+    optimiser: Optimiser = "adamw"
     report_every: int = 0  # In steps. Zero gives REPORTS in all.
     patience: float = math.inf  # How many reports may pass without a better score.
 

@@ -26,11 +26,7 @@ class Scanned:
         self._readings: dict[str, Reading] = network.scan(streams)
 
     def true_spans(self) -> list[tuple[int, range]]:
-        return [
-            (number, stream.steps(event.start, event.end))
-            for number, stream in enumerate(self.streams)
-            for event in stream.events
-        ]
+        return [(at, steps) for at, stream in enumerate(self.streams) for steps in stream.spans()]
 
     def proposed_spans(self, threshold: float) -> list[tuple[int, range]]:
         scores = {name: each.spans.sigmoid().cpu().numpy() for name, each in self._readings.items()}

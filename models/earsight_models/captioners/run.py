@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -15,12 +15,11 @@ from earsight_server.pipeline.graph import Tensors
 from ..checkpoint import fingerprint
 from ..features.store import Recording, Store
 from ..progress import Progress
-from ..training import Schedule, fit
+from ..training import Optimiser, Schedule, fit
 from .consensus import Captions, consensus
 from .examples import Example, examples_of, glimpse
-from .network import Captioner, CaptionerSettings
+from .network import Captioner, Settings
 
-Settings = TypeVar("Settings", bound=CaptionerSettings)
 Model = TypeVar("Model", bound=Captioner[Any])
 MIN_STEPS = 400  # However few the captions.
 CAPTIONS_FOR_A_COUNT = 5000  # A word must be seen once more for each so many, up to MAX_COUNT.
@@ -32,8 +31,7 @@ class Recipe:
     epochs: float  # Each draws as many captions as there are.
     batch: int = 128  # In captions.
     learning_rate: float = 3e-3
-    optimiser: Literal["adamw", "adam", "adadelta"] = "adamw"
-    weight_decay: float = 0.05
+    optimiser: Optimiser = "adamw"
     patience: float = math.inf  # In epochs.
     glimpses: float = 0.25  # The share of captions that are learnt from a part of their span.
     consensus: float = 2.0  # A caption is drawn by its consensus, to this power.
@@ -100,8 +98,7 @@ class Run:
             steps,
             recipe.batch,
             recipe.learning_rate,
-            recipe.weight_decay,
-            recipe.optimiser,
+            optimiser=recipe.optimiser,
             report_every=min(max(epoch, MIN_STEPS // 10), math.ceil(steps / 4)),
             patience=recipe.patience,
         )

@@ -60,7 +60,7 @@ def train_birrnn(run: Run, settings: BirrnnSettings, proposer: Proposer | None =
         raise BadSetup(f"the Bi-RRNN needs features at {1 / STEP_SECONDS:g} steps a second")
     clips, rng = are_clips(train), np.random.default_rng(run.seed)
     sample = list(islice(random_streams(train, clips, MAX_STEPS, rng), SAMPLED_STREAMS))
-    seconds = [len(steps) * STEP_SECONDS for stream in sample for steps in _spans(stream)]
+    seconds = [len(steps) * STEP_SECONDS for stream in sample for steps in stream.spans()]
     if proposer and np.quantile(seconds, 0.9) * POSITIVE_TIOU > max(proposer.settings.anchors):
         log.info("These events are too long for the proposer's anchors, so the encoders are new.")
         proposer = None
@@ -109,8 +109,7 @@ def _network(
         motion_units=kinds.units("motion"),
     )
     network = run.network(Birrnn, replace(settings, proposer=own), train)
-    for encoder in network.encoders().values():
-        encoder.fit_components(sampled_rows(train, "motion"), run.seed)
+    network.proposer.fit_components(sampled_rows(train, "motion"), run.seed)
     return network
 
 
@@ -153,7 +152,7 @@ class _Losses:
         """With each event's first step. Both are in that direction's own order."""
         edges = []
         for stream in streams:
-            own = torch.tensor([(s.start, s.stop) for s in _spans(stream)])
+            own = torch.tensor([(s.start, s.stop) for s in stream.spans()])
             edges.append(own if direction == "ahead" else len(stream) - own.flip(1))
         first, after = nn.utils.rnn.pad_sequence(edges, batch_first=True).unbind(2)
         return overlaps(first, after, max(map(len, streams)), self._lengths), first
@@ -179,10 +178,6 @@ class _Losses:
                     drawn.append((*self._run.drawn(network, example, steps, rng), (number, steps)))
         captions, clips, spans = zip(*sorted(drawn, key=lambda each: -len(each[0])), strict=True)
         return network.read(network.stacked(clips) | network.spanned(readings, spans), captions)[0]
-
-
-def _spans(stream: Recording) -> list[range]:
-    return [stream.steps(event.start, event.end) for event in stream.events]
 
 
 def _best_threshold(network: Birrnn, streams: Sequence[Recording]) -> float:

@@ -65,6 +65,10 @@ class Recording:
     def steps(self, start: float, end: float) -> range:
         return steps_of(range(len(self)), start, end, lambda at: at * self.kinds.step)
 
+    def spans(self) -> list[range]:
+        """The steps of each event."""
+        return [self.steps(event.start, event.end) for event in self.events]
+
     def inputs(self, roles: Sequence[str], steps: range, frames: int) -> Tensors:
         """A captioner's, as the server would give them."""
         return clip_inputs(lambda role, at: self.rows[role][at], roles, steps, frames)

@@ -26,9 +26,7 @@ class RelationalMemory(nn.Module):
         rows = torch.cat([memory + self.identity, self.project(x)[:, None]], 1)
         # With so few rows, broadcasting beats a batch of matrix products.
         q, k, v = self.qkv(rows).unflatten(2, (3, self.heads, -1)).unbind(2)
-        scores = (q[:, :-1, None] * k[:, None]).sum(
-            4, keepdim=True
-        )  # (batch, slots, rows, heads, 1)
+        scores = (q[:, :-1, None] * k[:, None]).sum(4, True)  # (batch, slots, rows, heads, 1)
         weights = (scores * k.shape[3] ** -0.5).softmax(2)
         attended = self.norm(rows[:, :-1] + (weights * v[:, None]).sum(2).flatten(2))  # M'
 

@@ -96,18 +96,6 @@ class Encoder(nn.Module):
         parts = [change * 5 - 1, (change + 0.005).log() / 1.5 + 2, now / 2, (now - before) / 2]
         return self.embed(torch.cat(parts, -1))
 
-    def fit_components(self, motion: np.ndarray, seed: int) -> None:
-        """A whitened PCA. Features that are no wider than it are only centred and scaled."""
-        units, count = self.motion_axes.shape
-        if units <= count:
-            axes = np.eye(units, count) / max(float(np.sqrt(motion.var(0).mean())), 1e-3)
-        else:
-            pca = PCA(min(count, len(motion)), random_state=seed).fit(motion)
-            deviation = np.sqrt(pca.explained_variance_ + 0.01 * pca.explained_variance_[0] + 1e-6)
-            axes = np.pad(pca.components_.T / deviation, ((0, 0), (0, count - len(deviation))))
-        self.motion_mean.copy_(torch.tensor(motion.mean(0)))
-        self.motion_axes.copy_(torch.tensor(axes))
-
     def components(self, motion: Tensor) -> Tensor:
         return (motion - self.motion_mean) @ self.motion_axes
 
@@ -144,3 +132,16 @@ class Proposer(Network[ProposerSettings]):
     def __init__(self, settings: ProposerSettings) -> None:
         super().__init__(settings)
         self.ahead, self.back = Encoder(settings), Encoder(settings)
+
+    def fit_components(self, motion: np.ndarray, seed: int) -> None:
+        """A whitened PCA. Features that are no wider than it are only centred and scaled."""
+        units, count = self.ahead.motion_axes.shape
+        if units <= count:
+            axes = np.eye(units, count) / max(float(np.sqrt(motion.var(0).mean())), 1e-3)
+        else:
+            pca = PCA(min(count, len(motion)), random_state=seed).fit(motion)
+            deviation = np.sqrt(pca.explained_variance_ + 0.01 * pca.explained_variance_[0] + 1e-6)
+            axes = np.pad(pca.components_.T / deviation, ((0, 0), (0, count - len(deviation))))
+        for encoder in (self.ahead, self.back):
+            encoder.motion_mean.copy_(torch.tensor(motion.mean(0)))
+            encoder.motion_axes.copy_(torch.tensor(axes))

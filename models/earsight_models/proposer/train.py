@@ -33,8 +33,7 @@ def train(
     network = Proposer(replace(settings, anchors=anchors, motion_units=motion.shape[1]))
     encoders = {"forward": network.ahead, "backward": network.back}
     if settings.motion_components:
-        for encoder in encoders.values():
-            encoder.fit_components(motion, seed)
+        network.fit_components(motion, seed)
     crops = _Crops(streams, network.ahead)
     lengths = torch.tensor(anchors) / STEP_SECONDS
 

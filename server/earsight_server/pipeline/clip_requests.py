@@ -1,7 +1,7 @@
 """Asks a small captioner about each event: from its latest step, and at the end from them all."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future
 from operator import attrgetter
 
@@ -10,7 +10,7 @@ import numpy as np
 from .clips import clip_inputs, steps_of
 from .engine import Engine
 from .features import Observation, visual_roles
-from .proposals import Scores
+from .proposals import Backward
 from .soundtrack import Soundtrack, audio_vector
 from .timeline import WINDOW, Closed, Opened
 
@@ -29,7 +29,7 @@ class ClipRequests:
         engine: Engine,
         captioner: str,
         live: bool,
-        backward: Callable[[Sequence[Observation]], list[Scores]],
+        backward: Backward,
         soundtrack: Soundtrack | None,
         offline: bool,
     ) -> None:

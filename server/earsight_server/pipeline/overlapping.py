@@ -1,6 +1,6 @@
 """The Bi-RRNN's offline proposals: every span that both directions believe in. Plain policy."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from earsight_protos.bundle_pb2 import ProposerModel
 
 from .errors import BadInput
 from .features import Observation
-from .proposals import Scores
+from .proposals import Backward, Forward
 from .steps import STEP_SECONDS
 from .timeline import Closed, Opened
 
@@ -48,12 +48,7 @@ def proposals(
 class Overlapping:
     """Stands in for the timeline, and tells nothing until the media ends or the view is lost."""
 
-    def __init__(
-        self,
-        model: ProposerModel,
-        forward: Callable[[Observation], Scores],
-        backward: Callable[[Sequence[Observation]], list[Scores]],
-    ) -> None:
+    def __init__(self, model: ProposerModel, forward: Forward, backward: Backward) -> None:
         self._model, self._forward, self._backward = model, forward, backward
         self._seen: list[Observation] = []
         self._ahead: list[np.ndarray] = []

@@ -1,7 +1,7 @@
 """Runs a direction of the Bi-RRNN over a stream, one step at a time."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,10 @@ class Scores(NamedTuple):
     ages: np.ndarray  # The chance that the present event began 0, 1, ... AGES - 1 steps ago.
     spans: np.ndarray  # The chance that a span of each anchor's length, up to here, is an event.
     state: np.ndarray = np.zeros(0)
+
+
+Forward = Callable[[Observation], Scores]
+Backward = Callable[[Sequence[Observation]], list[Scores]]
 
 
 class Reader:

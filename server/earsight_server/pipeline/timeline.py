@@ -5,7 +5,7 @@ backward pass either rejects that opening or confirms it, which closes the event
 """
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -14,7 +14,7 @@ import numpy as np
 from earsight_protos.bundle_pb2 import ProposerModel
 
 from .features import Observation
-from .proposals import AGES, Scores
+from .proposals import AGES, Backward, Forward, Scores
 from .steps import STEP_SECONDS
 
 MIN_GAP_SECONDS = 3.0  # Between two openings: about as long as it takes to hear one.
@@ -57,12 +57,7 @@ class _Event:
 
 
 class Timeline:
-    def __init__(
-        self,
-        model: ProposerModel,
-        forward: Callable[[Observation], Scores],
-        backward: Callable[[Sequence[Observation]], list[Scores]],
-    ) -> None:
+    def __init__(self, model: ProposerModel, forward: Forward, backward: Backward) -> None:
         self._model, self._forward, self._backward = model, forward, backward
         self._log_anchors = np.log(np.array(model.anchors) / STEP_SECONDS)
         self._seen: deque[Observation] = deque(maxlen=WINDOW)
