@@ -19,6 +19,7 @@ FORMATS = {
     "mp4": ("libx264", "aac", {"movflags": "frag_keyframe+empty_moov"}),
     "webm": ("libvpx", "libopus", {}),
     "mov": ("libx264", "aac", {}),
+    "nut": ("libx264", "pcm_alaw", {}),  # As most cameras send.
     "avi": ("ffv1", "pcm_mulaw", {}),
 }
 
@@ -74,10 +75,12 @@ def _video_frames(frames):
         yield frame
 
 
-def _audio_frame(samples):
-    frame = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), "fltp", "mono")
-    frame.sample_rate, frame.pts, frame.time_base = RATE, 0, Fraction(1, RATE)
-    return frame
+def _audio_frames(samples):
+    for start in range(0, len(samples), RATE // 25):
+        piece = samples[None, start : start + RATE // 25].astype(np.float32)
+        frame = av.AudioFrame.from_ndarray(piece, "fltp", "mono")
+        frame.sample_rate, frame.pts, frame.time_base = RATE, start, Fraction(1, RATE)
+        yield frame
 
 
 def _encoded(codec, frames):
@@ -90,7 +93,7 @@ def h264_and_opus_packets(frames, samples, first_time=0.0):
     video.time_base, video.options = Fraction(1, FPS), {"tune": "zerolatency"}
     audio = av.CodecContext.create("libopus", "w")
     audio.sample_rate, audio.layout, audio.format = RATE, "mono", "flt"
-    tracks = {"video": (video, _video_frames(frames)), "audio": (audio, [_audio_frame(samples)])}
+    tracks = {"video": (video, _video_frames(frames)), "audio": (audio, _audio_frames(samples))}
     packets = [
         Packet(kind, first_time + float(packet.pts * packet.time_base), bytes(packet))
         for kind, (codec, source) in tracks.items()
@@ -99,7 +102,7 @@ def h264_and_opus_packets(frames, samples, first_time=0.0):
     return sorted(packets, key=lambda packet: packet.time)
 
 
-def container(format, frames=(), samples=None, rotation=None, trim=0):
+def container(format, frames=(), samples=None, rotation=None, trim=0, camera=False):
     video_codec, audio_codec, options = FORMATS[format]
     file, tracks = io.BytesIO(), []
     with av.open(file, "w", format, container_options=options) as output:
@@ -107,12 +110,14 @@ def container(format, frames=(), samples=None, rotation=None, trim=0):
             height, width, _ = frames[0].shape
             video = output.add_stream(video_codec, FPS, width=width, height=height)
             video.codec_context.gop_size = FPS
+            if camera:
+                video.codec_context.options = {"tune": "zerolatency", "preset": "veryfast"}
             if rotation:
                 video.set_display_rotation(*rotation)
             tracks.append((video, _video_frames(frames)))
         if samples is not None:
-            audio = output.add_stream(audio_codec, RATE, layout="mono")
-            tracks.append((audio, [_audio_frame(samples)]))
+            audio = output.add_stream(audio_codec, 8000 if format == "nut" else RATE, layout="mono")
+            tracks.append((audio, _audio_frames(samples)))
         packets = [packet for stream, source in tracks for packet in _encoded(stream, source)]
         for packet in packets:
             packet.pts -= int(trim / packet.time_base)

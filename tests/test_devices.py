@@ -118,7 +118,7 @@ def test_streams_share_batches_and_one_without_memory_ends_alone(bundle, device,
 
     async def run(engine):
         async with (
-            serving(engine, Settings(port=0), metrics=False) as addresses,
+            serving(engine, Settings(port=0), web=False) as addresses,
             AsyncClient(addresses.grpc) as client,
         ):
             compute = engine.captions._compute

@@ -78,7 +78,7 @@ def test_a_live_lane_passes_its_failure_on():
 def test_a_live_client_that_does_not_read_loses_dangers_last(models):
     sound = media.pcm_packets(np.concatenate([media.beeps(3), media.silence(90)]))
     audio, options = AudioFormat("pcm", media.RATE), SoundOptions(top_scores=1)
-    config = config_request("", True, "", None, audio, options).config
+    config = config_request(True, audio=audio, sounds=options).config
 
     async def read_late(engine):
         sent = asyncio.Event()

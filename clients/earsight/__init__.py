@@ -1,21 +1,27 @@
 """The Earsight client: send media, and iterate over what is seen and heard."""
 
+from .calls import Description, Filter
 from .client import AsyncClient, Client
 from .errors import EarsightError
-from .events import Caption, Event, Ready, Scene, Scores, Sound, Status
-from .media import AudioFormat, Packet, SoundOptions
+from .events import Answer, Caption, Event, Ready, Scene, Scores, Sound, Status
+from .media import Ask, AudioFormat, Packet, SetVerbosity, SoundOptions
 
 __all__ = [
+    "Answer",
+    "Ask",
     "AsyncClient",
     "AudioFormat",
     "Caption",
     "Client",
+    "Description",
     "EarsightError",
     "Event",
+    "Filter",
     "Packet",
     "Ready",
     "Scene",
     "Scores",
+    "SetVerbosity",
     "Sound",
     "SoundOptions",
     "Status",

@@ -11,6 +11,9 @@ from .errors import EarsightError
 
 SUMMARIES = {
     "watch": "print what is seen and heard in a source",
+    "glasses": "speak what a camera and a microphone take in",
+    "subscribe": "print the events of a server's camera",
+    "describe": "describe an image or a camera's view, or ask about it",
     "serve": "run the gRPC server",
     "export": "build the model bundle",
     "import": "make a checkpoint from weights trained elsewhere",
@@ -27,7 +30,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         "earsight",
         description="Timed captions and sound tags for live video and audio.",
-        epilog="\n".join(f"  {name:10}{about}" for name, about in SUMMARIES.items()),
+        epilog="\n".join(f"  {name:11}{about}" for name, about in SUMMARIES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=metadata.version("earsight"))

@@ -11,8 +11,8 @@ from collections.abc import (
     Iterable,
     Iterator,
 )
-from contextlib import aclosing
-from typing import Any, Self
+from contextlib import aclosing, contextmanager
+from typing import Any, Self, Unpack
 
 import grpc
 
@@ -20,61 +20,72 @@ from earsight_protos import earsight_pb2 as pb
 from earsight_protos.earsight_pb2_grpc import EarsightServiceStub
 from earsight_protos.limits import CHANNEL_OPTIONS, DEFAULT_PORT
 
+from .calls import Description, Filter, describe_request, subscribe_request
 from .errors import EarsightError
 from .events import Event, from_response, position_of
-from .media import AudioFormat, Packet, SoundOptions, VideoCodec, config_request, media_requests
+from .media import Media, Options, StreamOptions, config_request, media_requests
 from .sources import open_source
 
 DEFAULT_ADDRESS = f"127.0.0.1:{DEFAULT_PORT}"
-# A web proxy in the environment must not be handed what a camera sees.
-OPTIONS = (*CHANNEL_OPTIONS, ("grpc.enable_http_proxy", 0))
+OPTIONS = (
+    *CHANNEL_OPTIONS,
+    ("grpc.enable_http_proxy", 0),  # A web proxy in the environment must not be handed the media.
+    ("grpc.use_local_subchannel_pool", 1),  # A new client must not inherit a dead connection.
+)
 
-Media = bytes | Packet
+OnPosition = Callable[[float], object]
 
 
-class Client:
-    def __init__(self, address: str = DEFAULT_ADDRESS) -> None:
+class _Connected:
+    def __init__(self, address: str, channels: Any) -> None:
         self._address = address
-        self._channel = grpc.insecure_channel(address, OPTIONS)
+        self._channel = channels.insecure_channel(address, OPTIONS)
+        self._stub: Any = EarsightServiceStub(self._channel)
+
+    @contextmanager
+    def _explained(self, faults: Iterable[Exception] = ()) -> Iterator[None]:
+        """A fault in the caller's own media comes before any of the call's."""
+        try:
+            yield
+        except grpc.RpcError as failure:
+            error: Any = failure
+            text = error.details() or error.code().name
+            if error.code() == grpc.StatusCode.UNAVAILABLE and not text.startswith("the "):
+                text = f"no server answers at {self._address} ({text})"  # The words are gRPC's.
+            faults = [*faults, EarsightError(text, error.code())]
+        for fault in faults:
+            raise fault
+
+
+class Client(_Connected):
+    def __init__(self, address: str = DEFAULT_ADDRESS) -> None:
+        super().__init__(address, grpc)
 
     def watch(
         self,
         source: str | os.PathLike[str],
         *,
         realtime: bool = False,
-        captioner: str = "",
-        sounds: SoundOptions | None = None,
-        overlapping: bool = False,
+        microphone: str = "",
+        **options: Unpack[Options],
     ) -> Generator[Event, None, None]:
         """The events of a file, a URL, a capture device, or "-" for standard input."""
-        opened = open_source(source, realtime)
-        return self.stream(
-            opened.chunks,
-            live=opened.live,
-            name=opened.name,
-            captioner=captioner,
-            sounds=sounds,
-            overlapping=overlapping,
-        )
+        opened = open_source(source, realtime, microphone)
+        return self.stream(opened.chunks, live=opened.live, name=opened.name, **options)
 
     def stream(
         self,
         media: Iterable[Media],
         *,
         live: bool,
-        name: str = "",
-        captioner: str = "",
-        video: VideoCodec | None = None,
-        audio: AudioFormat | None = None,
-        sounds: SoundOptions | None = None,
-        overlapping: bool = False,
-        on_position: Callable[[float], object] = lambda _: None,
+        on_position: OnPosition = float,
+        **options: Unpack[StreamOptions],
     ) -> Generator[Event, None, None]:
         """The events of container bytes, or of packets in the formats `video` and `audio`.
 
         If `media` raises, the events of what it gave are yielded first, and then its error.
         """
-        config = config_request(name, live, captioner, video, audio, sounds, overlapping)
+        config = config_request(live, **options)
         faults: list[Exception] = []
 
         def requests() -> Iterator[pb.WatchRequest]:
@@ -85,19 +96,39 @@ class Client:
             except Exception as fault:
                 faults.append(fault)
 
-        call: Any = EarsightServiceStub(self._channel).Watch(requests())
-        try:
-            for response in call:
-                event = from_response(response)
-                on_position(position_of(response, event))
-                if event:
-                    yield event
-        except grpc.RpcError as error:
-            faults.append(_explained(error, self._address))
-        finally:
-            call.cancel()
-        if faults:
-            raise faults[0]
+        with self._explained(faults):
+            yield from _events(self._stub.Watch(requests()), on_position)
+
+    def subscribe(
+        self, camera: str, *, after: str = "", only: Filter | None = None
+    ) -> Generator[Event, None, None]:
+        """The events of one of the server's cameras: from now, or after the event of that `seq`."""
+        with self._explained():
+            yield from _events(self._stub.Subscribe(subscribe_request(camera, after, only)))
+
+    def cameras(self) -> dict[str, bool]:
+        """Whether each of the server's cameras is up."""
+        with self._explained():
+            found = self._stub.ListCameras(pb.ListCamerasRequest())
+        return {camera.name: camera.up for camera in found.cameras}
+
+    def frame(self, camera: str, seq: str = "") -> bytes:
+        """A JPEG of the event that has this `seq`, or of the present view."""
+        with self._explained():
+            return self._stub.GetFrame(pb.GetFrameRequest(camera=camera, seq=seq)).jpeg
+
+    def describe(
+        self,
+        image: bytes | None = None,
+        *,
+        camera: str | None = None,
+        question: str = "",
+        brief: bool = False,
+        detail: bool = False,
+    ) -> Description:
+        with self._explained():
+            reply = self._stub.Describe(describe_request(image, camera, question, brief, detail))
+        return Description(reply.text, reply.condition)
 
     def close(self) -> None:
         self._channel.close()
@@ -109,31 +140,22 @@ class Client:
         self.close()
 
 
-class AsyncClient:
+class AsyncClient(_Connected):
     """`Client` for asyncio. Make it inside the event loop that will use it."""
 
     def __init__(self, address: str = DEFAULT_ADDRESS) -> None:
-        self._address = address
-        self._channel = grpc.aio.insecure_channel(address, OPTIONS)
+        super().__init__(address, grpc.aio)
 
     async def watch(
         self,
         source: str | os.PathLike[str],
         *,
         realtime: bool = False,
-        captioner: str = "",
-        sounds: SoundOptions | None = None,
-        overlapping: bool = False,
+        microphone: str = "",
+        **options: Unpack[Options],
     ) -> AsyncGenerator[Event, None]:
-        opened = await asyncio.to_thread(open_source, source, realtime)
-        events = self.stream(
-            opened.chunks,
-            live=opened.live,
-            name=opened.name,
-            captioner=captioner,
-            sounds=sounds,
-            overlapping=overlapping,
-        )
+        opened = await asyncio.to_thread(open_source, source, realtime, microphone)
+        events = self.stream(opened.chunks, live=opened.live, name=opened.name, **options)
         async with aclosing(events):
             async for event in events:
                 yield event
@@ -143,16 +165,11 @@ class AsyncClient:
         media: AsyncIterable[Media] | Iterable[Media],
         *,
         live: bool,
-        name: str = "",
-        captioner: str = "",
-        video: VideoCodec | None = None,
-        audio: AudioFormat | None = None,
-        sounds: SoundOptions | None = None,
-        overlapping: bool = False,
-        on_position: Callable[[float], object] = lambda _: None,
+        on_position: OnPosition = float,
+        **options: Unpack[StreamOptions],
     ) -> AsyncGenerator[Event, None]:
         """A plain iterable may block: it is read on a thread."""
-        config = config_request(name, live, captioner, video, audio, sounds, overlapping)
+        config = config_request(live, **options)
         faults: list[Exception] = []
 
         async def requests() -> AsyncIterator[pb.WatchRequest]:
@@ -164,19 +181,42 @@ class AsyncClient:
             except Exception as fault:
                 faults.append(fault)
 
-        call = EarsightServiceStub(self._channel).Watch(requests())
-        try:
+        with self._explained(faults), _cancelling(self._stub.Watch(requests())) as call:
             async for response in call:
-                event = from_response(response)
-                on_position(position_of(response, event))
-                if event:
+                if event := _event(response, on_position):
                     yield event
-        except grpc.RpcError as error:
-            faults.append(_explained(error, self._address))
-        finally:
-            call.cancel()
-        if faults:
-            raise faults[0]
+
+    async def subscribe(
+        self, camera: str, *, after: str = "", only: Filter | None = None
+    ) -> AsyncGenerator[Event, None]:
+        request = subscribe_request(camera, after, only)
+        with self._explained(), _cancelling(self._stub.Subscribe(request)) as call:
+            async for response in call:
+                if event := from_response(response):
+                    yield event
+
+    async def cameras(self) -> dict[str, bool]:
+        with self._explained():
+            found = await self._stub.ListCameras(pb.ListCamerasRequest())
+        return {camera.name: camera.up for camera in found.cameras}
+
+    async def frame(self, camera: str, seq: str = "") -> bytes:
+        with self._explained():
+            return (await self._stub.GetFrame(pb.GetFrameRequest(camera=camera, seq=seq))).jpeg
+
+    async def describe(
+        self,
+        image: bytes | None = None,
+        *,
+        camera: str | None = None,
+        question: str = "",
+        brief: bool = False,
+        detail: bool = False,
+    ) -> Description:
+        request = describe_request(image, camera, question, brief, detail)
+        with self._explained():
+            reply = await self._stub.Describe(request)
+        return Description(reply.text, reply.condition)
 
     async def close(self) -> None:
         await self._channel.close(None)
@@ -188,13 +228,26 @@ class AsyncClient:
         await self.close()
 
 
+@contextmanager
+def _cancelling(call: Any) -> Iterator[Any]:
+    try:
+        yield call
+    finally:
+        call.cancel()
+
+
+def _events(call: Any, on_position: OnPosition = float) -> Iterator[Event]:
+    with _cancelling(call):
+        yield from filter(None, (_event(response, on_position) for response in call))
+
+
+def _event(response: pb.WatchResponse, on_position: OnPosition) -> Event | None:
+    event = from_response(response)
+    on_position(position_of(response, event))
+    return event
+
+
 async def _threaded(media: Iterable[Media]) -> AsyncIterator[Media]:
     items = iter(media)
     while (item := await asyncio.to_thread(next, items, None)) is not None:
         yield item
-
-
-def _explained(error: Any, address: str) -> EarsightError:
-    if error.code() == grpc.StatusCode.UNAVAILABLE:
-        return EarsightError(f"no server answers at {address} ({error.details()})", error.code())
-    return EarsightError(error.details() or error.code().name, error.code())

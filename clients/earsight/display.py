@@ -2,8 +2,9 @@
 
 import sys
 import time
+from collections.abc import Iterable
 
-from .events import Caption, Event, Ready, Scene, Scores, Status
+from .events import Answer, Caption, Event, Ready, Scene, Scores, Status
 
 QUIET_SECONDS = 1.0
 
@@ -18,6 +19,8 @@ def readable(event: Event, live: bool, said: dict[int, str]) -> str | None:
     open, and again only to correct them; `said` carries what is open from call to call."""
     if isinstance(event, Ready):
         return None
+    if isinstance(event, Answer):
+        return _line(_clock(event.start), "answer", event.text) if event.final else None
     if isinstance(event, Status):
         return _line(_clock(event.start), "status", event.text)
     if isinstance(event, Scores):
@@ -79,3 +82,16 @@ class ProgressLine:
     def _write(self, text: str) -> None:
         print(f"\r{text:<{len(self._shown)}}\r", end="", file=sys.stderr, flush=True)
         self._shown = text
+
+
+def show(events: Iterable[Event], as_json: bool, live: bool, progress: ProgressLine) -> bool:
+    """Says whether there was anything to show."""
+    said: dict[int, str] = {}
+    shown = False
+    for event in events:
+        if line := event.to_json() if as_json else readable(event, live, said):
+            progress.clear()
+            print(line, flush=True)
+            progress.show()
+            shown = True
+    return shown

@@ -1,11 +1,11 @@
 """What the server tells. Every `start` and `end` is in seconds from the start of the stream."""
 
-import json
-from dataclasses import asdict, dataclass, fields
-from datetime import UTC, datetime
-from typing import Any, Literal
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Literal, get_args
 
 from earsight_protos import earsight_pb2 as pb
+from earsight_protos.flat import flat, flat_json
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,12 +17,8 @@ class _Event:
     def to_json(self) -> str:
         """One flat object, as `earsight watch --json` prints it."""
         values = asdict(self)
-        common = {name: values.pop(name) for name in ("stream", "seq")}
-        if time := values.pop("time"):
-            common["time"] = time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        if not values.get("retracted"):
-            values.pop("retracted", None)
-        return json.dumps({"type": type(self).__name__.lower(), **values, **common})
+        common = {name: values.pop(name) for name in ("stream", "seq", "time")}
+        return flat_json({"type": type(self).__name__.lower(), **values, **common})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,28 +73,25 @@ class Status(_Event):
     text: str
 
 
-Event = Ready | Caption | Sound | Scene | Scores | Status
-_KINDS: dict[str, type[Event]] = {
-    kind.__name__.lower(): kind for kind in (Ready, Caption, Sound, Scene, Scores, Status)
-}
+@dataclass(frozen=True, kw_only=True)
+class Answer(_Event):
+    """All the words so far in reply to the `Ask` that has this id."""
+
+    id: int
+    start: float
+    final: bool
+    text: str
+
+
+Event = Ready | Caption | Sound | Scene | Scores | Status | Answer
+_KINDS: dict[str, type[Event]] = {kind.__name__.lower(): kind for kind in get_args(Event)}
 
 
 def from_response(response: pb.WatchResponse) -> Event | None:
     """None for a heartbeat, and for a kind of event that is newer than this client."""
-    name = response.WhichOneof("event")
-    if name is None or name not in _KINDS:
-        return None
-    kind, message = _KINDS[name], getattr(response, name)
-    names = [field.name for field in fields(kind) if hasattr(message, field.name)]
-    values: dict[str, Any] = {name: getattr(message, name) for name in names}
-    if kind is Ready:
-        values |= {"models": dict(sorted(message.models.items())), "sounds": list(message.sounds)}
-    if kind is Scores:
-        values["scores"] = dict(sorted(message.scores.items(), key=lambda s: (-s[1], s[0])))
-    if kind is Sound:
-        values["priority"] = "danger" if message.priority == pb.PRIORITY_DANGER else "normal"
-    time = response.time.ToDatetime(UTC) if response.HasField("time") else None
-    return kind(stream=response.stream, seq=response.seq, time=time, **values)
+    values = flat(response)
+    kind = _KINDS.get(values.pop("type"))
+    return kind(**values) if kind else None
 
 
 def position_of(response: pb.WatchResponse, event: Event | None) -> float:

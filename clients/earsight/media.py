@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypedDict, Unpack, get_args
 
 from earsight_protos import earsight_pb2 as pb
 
@@ -11,6 +11,8 @@ VIDEO_CODECS = {"h264": pb.VIDEO_CODEC_H264, "jpeg": pb.VIDEO_CODEC_JPEG}
 AUDIO_CODECS = {"opus": pb.AUDIO_CODEC_OPUS, "pcm": pb.AUDIO_CODEC_PCM_S16LE}
 
 VideoCodec = Literal["h264", "jpeg"]
+Verbosity = Literal["quiet", "brief", "normal"]
+VERBOSITIES = get_args(Verbosity)
 
 
 @dataclass(frozen=True)
@@ -34,35 +36,83 @@ class SoundOptions:
     top_scores: int = 0  # How many raw scores to get for every 0.25 s.
 
 
-def config_request(
-    name: str,
-    live: bool,
-    captioner: str,
-    video: VideoCodec | None,
-    audio: AudioFormat | None,
-    sounds: SoundOptions | None,
-    overlapping: bool = False,
-) -> pb.WatchRequest:
-    mode = pb.MODE_LIVE if live else pb.MODE_FILE
-    config = pb.StreamConfig(name=name, mode=mode, captioner=captioner, overlapping=overlapping)
+@dataclass(frozen=True)
+class Ask:
+    """Goes among the media. Without a question, it asks for a fuller description."""
+
+    question: str = ""
+    still: bytes = b""  # A JPEG, PNG or WebP to read in detail, in place of the latest frame.
+    id: int = 0
+
+
+@dataclass(frozen=True)
+class SetVerbosity:
+    """Goes among the media."""
+
+    verbosity: Verbosity
+
+
+Media = bytes | Packet | Ask | SetVerbosity
+
+
+class Options(TypedDict, total=False):
+    captioner: str
+    sounds: SoundOptions | None
+    overlapping: bool
+    verbosity: Verbosity
+    rotate: int | None  # Degrees clockwise. Either this or `mirror` replaces the metadata's turn.
+    mirror: bool
+
+
+class StreamOptions(Options, total=False):
+    name: str
+    video: VideoCodec | None
+    audio: AudioFormat | None
+    heartbeat_seconds: float
+
+
+def config_request(live: bool, **options: Unpack[StreamOptions]) -> pb.WatchRequest:
+    if unknown := options.keys() - StreamOptions.__optional_keys__:
+        raise TypeError(f"there is no option {unknown.pop()!r}")
+    config = pb.StreamConfig(
+        name=options.get("name", ""),
+        mode=pb.MODE_LIVE if live else pb.MODE_FILE,
+        captioner=options.get("captioner", ""),
+        overlapping=options.get("overlapping", False),
+        verbosity=_verbosity(options.get("verbosity", "normal")),
+        heartbeat_seconds=options.get("heartbeat_seconds", 0),
+    )
     # An unknown codec goes as unspecified, and the server names those that it takes.
-    if video:
+    if video := options.get("video"):
         config.video.codec = VIDEO_CODECS.get(video, pb.VIDEO_CODEC_UNSPECIFIED)
-    if audio:
+    if audio := options.get("audio"):
         config.audio.codec = AUDIO_CODECS.get(audio.codec, pb.AUDIO_CODEC_UNSPECIFIED)
         config.audio.sample_rate, config.audio.channels = audio.sample_rate, audio.channels
-    if sounds:
+    if sounds := options.get("sounds"):
         config.sounds.labels.extend(sounds.labels)
         config.sounds.thresholds.update(sounds.thresholds)
         config.sounds.top_scores = sounds.top_scores
+    rotate, mirror = options.get("rotate"), options.get("mirror", False)
+    if rotate is not None or mirror:
+        config.orientation.CopyFrom(pb.Orientation(rotate=(rotate or 0) % 360, mirror=mirror))
     return pb.WatchRequest(config=config)
 
 
-def media_requests(item: bytes | Packet) -> Iterator[pb.WatchRequest]:
+def media_requests(item: Media) -> Iterator[pb.WatchRequest]:
     if isinstance(item, Packet):
         packet = pb.Packet(timestamp_us=round(item.time * 1e6))
         setattr(packet, item.kind, item.data)
         yield pb.WatchRequest(packet=packet)
+    elif isinstance(item, Ask):
+        yield pb.WatchRequest(ask=pb.Ask(id=item.id, question=item.question, still=item.still))
+    elif isinstance(item, SetVerbosity):
+        yield pb.WatchRequest(verbosity=_verbosity(item.verbosity))
     else:
         for start in range(0, len(item), CHUNK_BYTES):
             yield pb.WatchRequest(container=item[start : start + CHUNK_BYTES])
+
+
+def _verbosity(name: str) -> pb.Verbosity.ValueType:
+    if name not in VERBOSITIES:
+        raise ValueError(f"the verbosity is {name!r}; it must be one of: {', '.join(VERBOSITIES)}")
+    return pb.Verbosity.Value(f"VERBOSITY_{name.upper()}")

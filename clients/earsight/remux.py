@@ -1,14 +1,17 @@
 """Rewraps whatever FFmpeg can read as a Matroska stream, which a server can read as it arrives."""
 
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
 from fractions import Fraction
 from typing import Any
 
 import av
 from av.container import InputContainer, OutputContainer
 from av.stream import Disposition
+
+from earsight_protos.feeds import Feed
+from earsight_protos.turn import Turn
 
 MUXER_OPTIONS = {
     "live": "1",
@@ -22,6 +25,8 @@ COPIED = {
     *("aac", "ac3", "eac3", "flac", "mp2", "mp3", "opus", "vorbis", "pcm_s16le"),
 }
 MAX_LEAP = 10.0  # Seconds. A live source's timestamp that leaps further is a splice, not a pause.
+
+Opened = InputContainer | Feed
 
 
 class _Sink:
@@ -52,6 +57,9 @@ class _Track:
         self._out: Any
         if self._copied:
             self._out = output.add_stream_from_template(stream, opaque=True)
+            if stream.type == "video" and not stream.width:
+                # No keyframe has come yet. The muxer wants a size, and the decoder finds the true one.
+                self._out.codec_context.width = self._out.codec_context.height = 16
         elif stream.type == "video":
             self._out = output.add_stream("mjpeg", options={"qmin": "3", "qmax": "3"})
             self._out.width, self._out.height = stream.width, stream.height
@@ -64,6 +72,8 @@ class _Track:
             # As on the server, a damaged packet costs only itself.
             with suppress(av.FFmpegError, ValueError):
                 for frame in packet.decode():
+                    if isinstance(frame, av.VideoFrame):
+                        frame = Turn.stored(frame).frame(frame)
                     yield from self._out.encode(frame)
         elif packet.size and not (packet.is_discard and packet.stream.type == "audio"):
             packet.stream = self._out
@@ -88,21 +98,25 @@ class _Track:
         return float(due)
 
 
-def usable_streams(source: InputContainer) -> list[Any]:
+def usable_streams(source: Opened) -> list[Any]:
     video = [s for s in source.streams.video if not s.disposition & Disposition.attached_pic]
     # A camera may declare a sound track and send nothing on it.
     audio = [s for s in source.streams.audio if s.codec_context and s.rate]
     return [*(stream for stream in video[:1] if stream.codec_context), *audio[:1]]
 
 
-def remux(source: InputContainer, live: bool, paced: bool) -> Iterator[bytes]:
+def remux(source: Opened, live: bool, paced: bool) -> Generator[bytes, None, None]:
     """With `paced`, each packet is held back until its own time has come."""
     sink, streams = _Sink(), usable_streams(source)
     origin: float | None = None
-    with av.open(sink, "w", "matroska", container_options=MUXER_OPTIONS) as output:
-        tracks = {stream.index: _Track(stream, output, live) for stream in streams}
-        for read in source.demux(streams):
-            track = tracks[read.stream.index]
+    packets: Any = source.demux(streams)
+    with (
+        av.open(sink, "w", "matroska", container_options=MUXER_OPTIONS) as output,
+        closing(packets),
+    ):
+        tracks = {stream.type: _Track(stream, output, live) for stream in streams}
+        for read in packets:
+            track = tracks[read.stream.type]
             for packet in track.packets(read):
                 due = track.stamp(packet)
                 if paced:

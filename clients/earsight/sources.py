@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,13 +13,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import av
-from av.container import InputContainer
 
+from earsight_protos.feeds import Feed, FeedError, is_device
 from earsight_protos.limits import MAX_NAME_LENGTH
 
 from .errors import EarsightError
 from .media import CHUNK_BYTES
-from .remux import remux, usable_streams
+from .remux import Opened, remux, usable_streams
 
 # Files in these formats go as they are. An MP4's index may be at its end, so it is rewrapped.
 STREAMABLE = {"mpegts", "matroska,webm"}
@@ -34,42 +35,67 @@ class Source:
     seconds: float | None = None  # Its length, if it says.
 
 
-def open_source(source: str | os.PathLike[str], realtime: bool = False) -> Source:
+def open_source(
+    source: str | os.PathLike[str], realtime: bool = False, microphone: str = ""
+) -> Source:
     """With `realtime`, a recording is played at its own pace, as a live source."""
     location = os.fspath(source)
-    if location == "-":
-        return Source("stdin", realtime, _standard_input(realtime))
-    if "://" in location:
-        # Only the host: the rest of a URL may hold a password or a token.
-        name = urlsplit(location).hostname or "url"
-        container = _open(location, name)
-        endless = container.duration is None and (container.size or 0) <= 0
-    else:
-        path = Path(location).absolute()
-        name = os.fsencode(path.name).decode(errors="replace")
+    name, path = name_of(location), Path(location)
+    if not (microphone or _is_feed(location)):
+        if location == "-":
+            return Source(name, realtime, _standard_input(realtime))
         if path.is_fifo():
             return Source(name, realtime, _piped(partial(path.open, "rb", 0), name, realtime))
-        container = _open(str(path), location)
-        endless = path.is_char_device()
-        if container.format.name in STREAMABLE and not (realtime or endless):
-            with container:
-                return Source(name, False, _file_bytes(path), _seconds(container))
+    container, endless = open_media(location, microphone)
+    if container.format.name in STREAMABLE and not (realtime or _is_feed(location)):
+        with container:
+            return Source(name, False, _file_bytes(path.absolute()), _seconds(container))
     live = realtime or endless
     chunks = _rewrapped(container, name, live, not endless and live)
-    return Source(name[:MAX_NAME_LENGTH], live, chunks, _seconds(container))
+    return Source(name, live, chunks, _seconds(container))
 
 
-def _seconds(container: InputContainer) -> float | None:
+def name_of(location: str) -> str:
+    if "://" in location:  # Only the host: the rest of a URL may hold a password or a token.
+        name = urlsplit(location).hostname or "url"
+    else:
+        name = "stdin" if location == "-" else Path(location).name
+    return os.fsencode(name).decode(errors="replace")[:MAX_NAME_LENGTH]
+
+
+def open_media(location: str, microphone: str = "") -> tuple[Opened, bool]:
+    """Also says whether it is live, and so has no end."""
+    if not _is_feed(location):
+        if microphone:
+            raise EarsightError("a microphone goes with a capture device or a camera's URL")
+        return _open(str(Path(location).absolute()), location), False
+    name = name_of(location) if "://" in location else location
+    try:
+        feed = Feed(location, microphone, TIMEOUT_SECONDS, {})
+    except FeedError as error:
+        raise EarsightError(f"cannot open {name}: {error}") from None
+    return _usable(feed, name), feed.endless
+
+
+def _is_feed(location: str) -> bool:
+    return "://" in location or is_device(location)
+
+
+def _seconds(container: Opened) -> float | None:
     return container.duration / av.time_base if container.duration else None
 
 
-def _open(source: Any, name: str) -> InputContainer:
+def _open(source: Any, name: str, **options: str) -> Opened:
     try:
-        container = av.open(source, "r", timeout=TIMEOUT_SECONDS, metadata_errors="replace")
+        container = av.open(source, "r", container_options=options, metadata_errors="replace")
     except (av.InvalidDataError, EOFError):
         raise EarsightError(f"{name} is not video or audio, or is cut short") from None
     except av.FFmpegError as error:
         raise EarsightError(f"cannot open {name}: {error.strerror}") from None
+    return _usable(container, name)
+
+
+def _usable(container: Opened, name: str) -> Opened:
     if container.format.name == "tty" or not usable_streams(container):
         container.close()
         raise EarsightError(f"{name} has no video or audio that can be decoded")
@@ -77,14 +103,13 @@ def _open(source: Any, name: str) -> InputContainer:
 
 
 def _rewrapped(
-    container: InputContainer, name: str, live: bool, paced: bool
+    container: Opened, name: str, live: bool, paced: bool
 ) -> Generator[bytes, None, None]:
-    with container:
+    with container, closing(remux(container, live, paced)) as chunks:
         try:
-            chunks = remux(container, live, paced)
             yield from chunks if live else _gathered(chunks)
-        except av.FFmpegError as error:
-            raise EarsightError(f"cannot read the rest of {name}: {error.strerror}") from None
+        except (av.FFmpegError, FeedError) as error:
+            raise EarsightError(f"cannot read the rest of {name}: {FeedError(error)}") from None
 
 
 def _gathered(chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -96,7 +121,7 @@ def _gathered(chunks: Iterator[bytes]) -> Iterator[bytes]:
             if len(gathered) >= CHUNK_BYTES:
                 yield bytes(gathered)
                 gathered.clear()
-    except av.FFmpegError:
+    except (av.FFmpegError, FeedError):
         yield bytes(gathered)
         raise
     yield bytes(gathered)
@@ -127,7 +152,8 @@ def _piped(opener: Any, name: str, realtime: bool) -> Generator[bytes, None, Non
                 spool.seek(0)
                 yield from _rewrapped(_open(spool, name), name, realtime, realtime)
         elif realtime:
-            yield from _rewrapped(_open(_Rejoined(head, pipe), name), name, True, True)
+            opened = _open(_Rejoined(head, pipe), name, fpsprobesize="0")
+            yield from _rewrapped(opened, name, True, True)
         else:
             yield head
             yield from iter(partial(pipe.read, CHUNK_BYTES), b"")

@@ -9,10 +9,9 @@ from pathlib import Path
 
 from earsight_protos.limits import MAX_TOP_SCORES
 
-from .client import Client
-from .display import ProgressLine, readable
+from .display import ProgressLine, show
 from .events import Event
-from .local import local_server
+from .flags import add_server_flags, add_wearer_flags, connector
 from .media import SoundOptions
 from .sources import open_source
 from .subtitles import SUFFIXES, Subtitles
@@ -37,7 +36,8 @@ def _subtitle_file(text: str) -> Path:
 def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add = parser.add_argument
     add("source", metavar="SOURCE", help="a file, a URL, a capture device, or - for standard input")
-    add("--server", metavar="HOST:PORT", help="use this server, instead of starting one")
+    add_server_flags(parser)
+    add_wearer_flags(parser)
     add("--json", action="store_true", help="print every event, as one JSON object a line")
     about = "also write the events to a .vtt or .srt file; may be repeated"
     add("--subtitles", type=_subtitle_file, action="append", default=[], metavar="FILE", help=about)
@@ -46,7 +46,6 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add("--captioner", metavar="NAME", default="", help=about)
     about = "with birrnn and a file: tell every likely span, though they overlap"
     add("--overlapping", action="store_true", help=about)
-    add("--models", metavar="DIR", help="the bundle's folder, when no --server is given")
     about = "tell only this sound and its kinds; may be repeated"
     add("--sound", action="append", default=[], metavar="LABEL", help=about)
     about = "the score from 0 to 1 that a sound needs; may be repeated"
@@ -56,16 +55,13 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     args = parser.parse_args(argv)
     if not 0 <= args.top_scores <= MAX_TOP_SCORES:
         parser.error(f"--top-scores must be from 0 to {MAX_TOP_SCORES}")
-    if args.server and args.models:
-        parser.error("--models is for a server that `watch` starts, so it cannot go with --server")
 
-    source = open_source(args.source, args.realtime)
+    source = open_source(args.source, args.realtime, args.microphone)
     sounds = SoundOptions(args.sound, dict(args.threshold), args.top_scores)
     progress = ProgressLine(source.seconds, not source.live)
     with ExitStack() as stack:
-        flags = [f"--models={args.models}"] if args.models else []
-        address = args.server or stack.enter_context(local_server(flags))
-        events = stack.enter_context(Client(address)).stream(
+        connect = stack.enter_context(connector(args))
+        events = stack.enter_context(connect()).stream(
             source.chunks,
             live=source.live,
             name=source.name,
@@ -73,26 +69,16 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
             sounds=sounds,
             overlapping=args.overlapping,
             on_position=progress.reach,
+            verbosity=args.verbosity,
+            rotate=args.rotate,
+            mirror=args.mirror,
         )
         if args.subtitles:
             events = stack.enter_context(closing(_subtitled(events, args.subtitles, progress)))
         stack.callback(progress.clear)
-        shown = _show(events, args.json, source.live, progress)
+        shown = show(events, args.json, source.live, progress)
     if not shown:
         print("Nothing was seen, and no known sound was heard.", file=sys.stderr)
-
-
-def _show(events: Iterable[Event], as_json: bool, live: bool, progress: ProgressLine) -> bool:
-    """Says whether there was anything to show."""
-    said: dict[int, str] = {}
-    shown = False
-    for event in events:
-        if line := event.to_json() if as_json else readable(event, live, said):
-            progress.clear()
-            print(line, flush=True)
-            progress.show()
-            shown = True
-    return shown
 
 
 def _subtitled(

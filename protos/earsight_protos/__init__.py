@@ -1,1 +1,1 @@
-"""The generated `earsight.v1` messages and stubs, and the limits that both ends share."""
+"""What the client and the server share: the contract, its limits, and how a camera is opened."""

@@ -422,6 +422,7 @@ class CaptionModel(_message.Message):
     PROMPT_FIELD_NUMBER: _builtins.int
     END_TOKEN_FIELD_NUMBER: _builtins.int
     ADAPTER_FIELD_NUMBER: _builtins.int
+    CONTEXT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """What clients ask for."""
     source: _builtins.str
@@ -438,6 +439,8 @@ class CaptionModel(_message.Message):
     """The token that ends an answer."""
     adapter: _builtins.float
     """How strongly the decoder's adapter is applied: 0 gives the stock model."""
+    context: _builtins.int
+    """How many tokens the decoder can hold. Zero means 256."""
     @_builtins.property
     def prompt(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The prompt's tokens, with a placeholder for each image token."""
@@ -454,10 +457,11 @@ class CaptionModel(_message.Message):
         prompt: _abc.Iterable[_builtins.int] | None = ...,
         end_token: _builtins.int = ...,
         adapter: _builtins.float = ...,
+        context: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["adapter", b"adapter", "decoder_graph", b"decoder_graph", "end_token", b"end_token", "name", b"name", "prompt", b"prompt", "size", b"size", "source", b"source", "tokenizer", b"tokenizer", "vision_graph", b"vision_graph"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["adapter", b"adapter", "context", b"context", "decoder_graph", b"decoder_graph", "end_token", b"end_token", "name", b"name", "prompt", b"prompt", "size", b"size", "source", b"source", "tokenizer", b"tokenizer", "vision_graph", b"vision_graph"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -20,6 +20,34 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Verbosity:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _VerbosityEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Verbosity.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    VERBOSITY_UNSPECIFIED: _Verbosity.ValueType  # 0
+    """As VERBOSITY_NORMAL."""
+    VERBOSITY_QUIET: _Verbosity.ValueType  # 1
+    """Nothing else."""
+    VERBOSITY_BRIEF: _Verbosity.ValueType  # 2
+    """Other sounds too, and a caption at most every 15 seconds."""
+    VERBOSITY_NORMAL: _Verbosity.ValueType  # 3
+    """Scenes too, and a caption at most every 3 seconds."""
+
+class Verbosity(_Verbosity, metaclass=_VerbosityEnumTypeWrapper):
+    """How much a stream is told without asking. Dangers, statuses and answers always come."""
+
+VERBOSITY_UNSPECIFIED: Verbosity.ValueType  # 0
+"""As VERBOSITY_NORMAL."""
+VERBOSITY_QUIET: Verbosity.ValueType  # 1
+"""Nothing else."""
+VERBOSITY_BRIEF: Verbosity.ValueType  # 2
+"""Other sounds too, and a caption at most every 15 seconds."""
+VERBOSITY_NORMAL: Verbosity.ValueType  # 3
+"""Scenes too, and a caption at most every 3 seconds."""
+Global___Verbosity: _TypeAlias = Verbosity  # noqa: Y015
+
 class _Mode:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -125,8 +153,12 @@ class WatchRequest(_message.Message):
     CONFIG_FIELD_NUMBER: _builtins.int
     CONTAINER_FIELD_NUMBER: _builtins.int
     PACKET_FIELD_NUMBER: _builtins.int
+    ASK_FIELD_NUMBER: _builtins.int
+    VERBOSITY_FIELD_NUMBER: _builtins.int
     container: _builtins.bytes
     """The next bytes of an MPEG-TS, fragmented MP4 or WebM stream, cut anywhere."""
+    verbosity: Global___Verbosity.ValueType
+    """Changes `StreamConfig.verbosity` from here on."""
     @_builtins.property
     def config(self) -> Global___StreamConfig:
         """What the stream is."""
@@ -135,22 +167,60 @@ class WatchRequest(_message.Message):
     def packet(self) -> Global___Packet:
         """The next packet of a track that the configuration declares."""
 
+    @_builtins.property
+    def ask(self) -> Global___Ask:
+        """Describe now, or answer a question."""
+
     def __init__(
         self,
         *,
         config: Global___StreamConfig | None = ...,
         container: _builtins.bytes = ...,
         packet: Global___Packet | None = ...,
+        ask: Global___Ask | None = ...,
+        verbosity: Global___Verbosity.ValueType = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["config", b"config", "container", b"container", "content", b"content", "packet", b"packet"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["ask", b"ask", "config", b"config", "container", b"container", "content", b"content", "packet", b"packet", "verbosity", b"verbosity"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["config", b"config", "container", b"container", "content", b"content", "packet", b"packet"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ask", b"ask", "config", b"config", "container", b"container", "content", b"content", "packet", b"packet", "verbosity", b"verbosity"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_content: _TypeAlias = _typing.Literal["config", "container", "packet"]  # noqa: Y015
+    _WhichOneofReturnType_content: _TypeAlias = _typing.Literal["config", "container", "packet", "ask", "verbosity"]  # noqa: Y015
     _WhichOneofArgType_content: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_content) -> _WhichOneofReturnType_content | None: ...
 
 Global___WatchRequest: _TypeAlias = WatchRequest  # noqa: Y015
+
+@_typing.final
+class Ask(_message.Message):
+    """Goes ahead of routine captions, and is answered by `Answer`s. A new one ends an unfinished one."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    QUESTION_FIELD_NUMBER: _builtins.int
+    STILL_FIELD_NUMBER: _builtins.int
+    id: _builtins.int
+    """Any number. Its answers repeat it."""
+    question: _builtins.str
+    """At most 500 characters. Empty asks for a fuller description."""
+    still: _builtins.bytes
+    """A JPEG, PNG or WebP image to use in place of the stream's latest frame. It is read in tiles,
+    so small print is more legible, and the answer takes longer.
+    """
+    def __init__(
+        self,
+        *,
+        id: _builtins.int = ...,
+        question: _builtins.str = ...,
+        still: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "question", b"question", "still", b"still"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Ask: _TypeAlias = Ask  # noqa: Y015
 
 @_typing.final
 class StreamConfig(_message.Message):
@@ -167,6 +237,9 @@ class StreamConfig(_message.Message):
     AUDIO_FIELD_NUMBER: _builtins.int
     SOUNDS_FIELD_NUMBER: _builtins.int
     OVERLAPPING_FIELD_NUMBER: _builtins.int
+    VERBOSITY_FIELD_NUMBER: _builtins.int
+    ORIENTATION_FIELD_NUMBER: _builtins.int
+    HEARTBEAT_SECONDS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Repeated in every response. At most 256 characters; the server picks one if it is empty."""
     mode: Global___Mode.ValueType
@@ -177,6 +250,10 @@ class StreamConfig(_message.Message):
     """Tell every span that the captioner's own proposer believes in, once the media has ended. Events
     then overlap, and can repeat one another. For files of up to 4 hours, with `birrnn`.
     """
+    verbosity: Global___Verbosity.ValueType
+    """How much is told without asking."""
+    heartbeat_seconds: _builtins.float
+    """From 0.5 to 5: a heartbeat then comes this often, whatever else is sent."""
     @_builtins.property
     def video(self) -> Global___VideoTrack:
         """The format of video packets."""
@@ -189,6 +266,10 @@ class StreamConfig(_message.Message):
     def sounds(self) -> Global___SoundOptions:
         """Which sounds are told."""
 
+    @_builtins.property
+    def orientation(self) -> Global___Orientation:
+        """Replaces whatever the video's metadata says. It does not apply to stills."""
+
     def __init__(
         self,
         *,
@@ -199,14 +280,43 @@ class StreamConfig(_message.Message):
         audio: Global___AudioTrack | None = ...,
         sounds: Global___SoundOptions | None = ...,
         overlapping: _builtins.bool = ...,
+        verbosity: Global___Verbosity.ValueType = ...,
+        orientation: Global___Orientation | None = ...,
+        heartbeat_seconds: _builtins.float = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "sounds", b"sounds", "video", b"video"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "orientation", b"orientation", "sounds", b"sounds", "video", b"video"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "captioner", b"captioner", "mode", b"mode", "name", b"name", "overlapping", b"overlapping", "sounds", b"sounds", "video", b"video"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "captioner", b"captioner", "heartbeat_seconds", b"heartbeat_seconds", "mode", b"mode", "name", b"name", "orientation", b"orientation", "overlapping", b"overlapping", "sounds", b"sounds", "verbosity", b"verbosity", "video", b"video"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___StreamConfig: _TypeAlias = StreamConfig  # noqa: Y015
+
+@_typing.final
+class Orientation(_message.Message):
+    """What makes a stored picture upright."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROTATE_FIELD_NUMBER: _builtins.int
+    MIRROR_FIELD_NUMBER: _builtins.int
+    rotate: _builtins.int
+    """Degrees clockwise: 0, 90, 180 or 270."""
+    mirror: _builtins.bool
+    """Swap left and right, after turning."""
+    def __init__(
+        self,
+        *,
+        rotate: _builtins.int = ...,
+        mirror: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["mirror", b"mirror", "rotate", b"rotate"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Orientation: _TypeAlias = Orientation  # noqa: Y015
 
 @_typing.final
 class SoundOptions(_message.Message):
@@ -366,6 +476,7 @@ class WatchResponse(_message.Message):
     STATUS_FIELD_NUMBER: _builtins.int
     HEARTBEAT_FIELD_NUMBER: _builtins.int
     SCORES_FIELD_NUMBER: _builtins.int
+    ANSWER_FIELD_NUMBER: _builtins.int
     stream: _builtins.str
     """The stream's name."""
     seq: _builtins.str
@@ -394,15 +505,19 @@ class WatchResponse(_message.Message):
 
     @_builtins.property
     def status(self) -> Global___Status:
-        """The view has become unusable, or has cleared."""
+        """The view has become unusable or has cleared, or a camera has gone or come back."""
 
     @_builtins.property
     def heartbeat(self) -> Global___Heartbeat:
-        """Sent after 5 seconds without any other response."""
+        """Sent after 5 seconds without any other response, or as the configuration asks."""
 
     @_builtins.property
     def scores(self) -> Global___Scores:
         """Only if `SoundOptions.top_scores` asks for them."""
+
+    @_builtins.property
+    def answer(self) -> Global___Answer:
+        """The words so far in reply to an `Ask`."""
 
     def __init__(
         self,
@@ -417,12 +532,13 @@ class WatchResponse(_message.Message):
         status: Global___Status | None = ...,
         heartbeat: Global___Heartbeat | None = ...,
         scores: Global___Scores | None = ...,
+        answer: Global___Answer | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["caption", b"caption", "event", b"event", "heartbeat", b"heartbeat", "ready", b"ready", "scene", b"scene", "scores", b"scores", "sound", b"sound", "status", b"status", "time", b"time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "caption", b"caption", "event", b"event", "heartbeat", b"heartbeat", "ready", b"ready", "scene", b"scene", "scores", b"scores", "sound", b"sound", "status", b"status", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["caption", b"caption", "event", b"event", "heartbeat", b"heartbeat", "ready", b"ready", "scene", b"scene", "scores", b"scores", "seq", b"seq", "sound", b"sound", "status", b"status", "stream", b"stream", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "caption", b"caption", "event", b"event", "heartbeat", b"heartbeat", "ready", b"ready", "scene", b"scene", "scores", b"scores", "seq", b"seq", "sound", b"sound", "status", b"status", "stream", b"stream", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["ready", "caption", "sound", "scene", "status", "heartbeat", "scores"]  # noqa: Y015
+    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["ready", "caption", "sound", "scene", "status", "heartbeat", "scores", "answer"]  # noqa: Y015
     _WhichOneofArgType_event: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_event) -> _WhichOneofReturnType_event | None: ...
 
@@ -666,7 +782,7 @@ Global___Scores: _TypeAlias = Scores  # noqa: Y015
 
 @_typing.final
 class Status(_message.Message):
-    """A change in whether the view can be described."""
+    """A change in what can be told."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -676,7 +792,9 @@ class Status(_message.Message):
     start: _builtins.float
     """When the change happened."""
     code: _builtins.str
-    """"too_dark", "covered", "blurred" or "clear". More may be added."""
+    """"too_dark", "covered", "blurred" or "clear"; and for a camera "offline", "online",
+    "no_picture" or "missed". More may be added.
+    """
     text: _builtins.str
     """The same as a sentence, fit to be spoken."""
     def __init__(
@@ -715,3 +833,296 @@ class Heartbeat(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Heartbeat: _TypeAlias = Heartbeat  # noqa: Y015
+
+@_typing.final
+class Answer(_message.Message):
+    """Sent again for each new word. Every `Ask` gets exactly one that is final."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
+    FINAL_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    id: _builtins.int
+    """That of the `Ask`."""
+    start: _builtins.float
+    """When it was asked."""
+    final: _builtins.bool
+    """Whether this is the last."""
+    text: _builtins.str
+    """All the words so far. Later answers only add to it."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.int = ...,
+        start: _builtins.float = ...,
+        final: _builtins.bool = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["final", b"final", "id", b"id", "start", b"start", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Answer: _TypeAlias = Answer  # noqa: Y015
+
+@_typing.final
+class SubscribeRequest(_message.Message):
+    """Which camera, from when, and which of its events."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    camera: _builtins.str
+    """Its name in the server's configuration."""
+    after: _builtins.str
+    """The `seq` of the last event received: those since then come first. If some are no longer
+    kept, a "missed" status says so. Empty starts from the present, with the events that are open.
+    """
+    @_builtins.property
+    def filter(self) -> Global___EventFilter:
+        """Ready, statuses and heartbeats pass any filter."""
+
+    def __init__(
+        self,
+        *,
+        camera: _builtins.str = ...,
+        after: _builtins.str = ...,
+        filter: Global___EventFilter | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "camera", b"camera", "filter", b"filter"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SubscribeRequest: _TypeAlias = SubscribeRequest  # noqa: Y015
+
+@_typing.final
+class EventFilter(_message.Message):
+    """An event passes if it meets every field that is set. If an opening passes, so does its closing."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TYPES_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    DANGERS_ONLY_FIELD_NUMBER: _builtins.int
+    MIN_SCORE_FIELD_NUMBER: _builtins.int
+    WORDS_FIELD_NUMBER: _builtins.int
+    dangers_only: _builtins.bool
+    """Sounds must be dangers."""
+    min_score: _builtins.float
+    """Sounds and scenes must score this much."""
+    @_builtins.property
+    def types(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Any of "caption", "sound" and "scene"."""
+
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Sounds must have one of these labels, or be a kind of one."""
+
+    @_builtins.property
+    def words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Captions must hold one of these words or phrases, in any case."""
+
+    def __init__(
+        self,
+        *,
+        types: _abc.Iterable[_builtins.str] | None = ...,
+        labels: _abc.Iterable[_builtins.str] | None = ...,
+        dangers_only: _builtins.bool = ...,
+        min_score: _builtins.float = ...,
+        words: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dangers_only", b"dangers_only", "labels", b"labels", "min_score", b"min_score", "types", b"types", "words", b"words"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EventFilter: _TypeAlias = EventFilter  # noqa: Y015
+
+@_typing.final
+class ListCamerasRequest(_message.Message):
+    """Has no fields."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListCamerasRequest: _TypeAlias = ListCamerasRequest  # noqa: Y015
+
+@_typing.final
+class ListCamerasResponse(_message.Message):
+    """The cameras that the caller may see."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERAS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def cameras(self) -> _containers.RepeatedCompositeFieldContainer[Global___Camera]:
+        """In the order of the configuration."""
+
+    def __init__(
+        self,
+        *,
+        cameras: _abc.Iterable[Global___Camera] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cameras", b"cameras"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListCamerasResponse: _TypeAlias = ListCamerasResponse  # noqa: Y015
+
+@_typing.final
+class Camera(_message.Message):
+    """A configured camera."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    UP_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """What subscribers ask for."""
+    up: _builtins.bool
+    """Whether media is arriving from it."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        up: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "up", b"up"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Camera: _TypeAlias = Camera  # noqa: Y015
+
+@_typing.final
+class GetFrameRequest(_message.Message):
+    """Names a picture."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    SEQ_FIELD_NUMBER: _builtins.int
+    camera: _builtins.str
+    """The camera's name."""
+    seq: _builtins.str
+    """The `seq` of a caption, a sound or a scene. Empty means the present view."""
+    def __init__(
+        self,
+        *,
+        camera: _builtins.str = ...,
+        seq: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "seq", b"seq"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetFrameRequest: _TypeAlias = GetFrameRequest  # noqa: Y015
+
+@_typing.final
+class GetFrameResponse(_message.Message):
+    """A picture, upright and masked."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JPEG_FIELD_NUMBER: _builtins.int
+    jpeg: _builtins.bytes
+    """At most 1280 pixels wide or high."""
+    def __init__(
+        self,
+        *,
+        jpeg: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["jpeg", b"jpeg"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetFrameResponse: _TypeAlias = GetFrameResponse  # noqa: Y015
+
+@_typing.final
+class DescribeRequest(_message.Message):
+    """What to describe."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IMAGE_FIELD_NUMBER: _builtins.int
+    CAMERA_FIELD_NUMBER: _builtins.int
+    QUESTION_FIELD_NUMBER: _builtins.int
+    BRIEF_FIELD_NUMBER: _builtins.int
+    DETAIL_FIELD_NUMBER: _builtins.int
+    image: _builtins.bytes
+    """A JPEG, PNG or WebP image."""
+    camera: _builtins.str
+    """A configured camera's name. One that is down gives UNAVAILABLE."""
+    question: _builtins.str
+    """At most 500 characters. Empty asks for a description."""
+    brief: _builtins.bool
+    """Without a question: one short sentence, as a caption is, in place of a fuller description."""
+    detail: _builtins.bool
+    """Read the picture in tiles, as `Ask.still` is."""
+    def __init__(
+        self,
+        *,
+        image: _builtins.bytes = ...,
+        camera: _builtins.str = ...,
+        question: _builtins.str = ...,
+        brief: _builtins.bool = ...,
+        detail: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "image", b"image", "view", b"view"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "camera", b"camera", "detail", b"detail", "image", b"image", "question", b"question", "view", b"view"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_view: _TypeAlias = _typing.Literal["image", "camera"]  # noqa: Y015
+    _WhichOneofArgType_view: _TypeAlias = _typing.Literal["view", b"view"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_view) -> _WhichOneofReturnType_view | None: ...
+
+Global___DescribeRequest: _TypeAlias = DescribeRequest  # noqa: Y015
+
+@_typing.final
+class DescribeResponse(_message.Message):
+    """The whole reply."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    CONDITION_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """The description or the answer, or why there is none."""
+    condition: _builtins.str
+    """The view's condition, as in `Status.code`. Unless it is "clear", the view was not described."""
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        condition: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["condition", b"condition", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DescribeResponse: _TypeAlias = DescribeResponse  # noqa: Y015

@@ -40,6 +40,26 @@ class EarsightServiceStub:
                 request_serializer=earsight__protos_dot_earsight__pb2.WatchRequest.SerializeToString,
                 response_deserializer=earsight__protos_dot_earsight__pb2.WatchResponse.FromString,
                 _registered_method=True)
+        self.Subscribe = channel.unary_stream(
+                '/earsight.v1.EarsightService/Subscribe',
+                request_serializer=earsight__protos_dot_earsight__pb2.SubscribeRequest.SerializeToString,
+                response_deserializer=earsight__protos_dot_earsight__pb2.WatchResponse.FromString,
+                _registered_method=True)
+        self.ListCameras = channel.unary_unary(
+                '/earsight.v1.EarsightService/ListCameras',
+                request_serializer=earsight__protos_dot_earsight__pb2.ListCamerasRequest.SerializeToString,
+                response_deserializer=earsight__protos_dot_earsight__pb2.ListCamerasResponse.FromString,
+                _registered_method=True)
+        self.GetFrame = channel.unary_unary(
+                '/earsight.v1.EarsightService/GetFrame',
+                request_serializer=earsight__protos_dot_earsight__pb2.GetFrameRequest.SerializeToString,
+                response_deserializer=earsight__protos_dot_earsight__pb2.GetFrameResponse.FromString,
+                _registered_method=True)
+        self.Describe = channel.unary_unary(
+                '/earsight.v1.EarsightService/Describe',
+                request_serializer=earsight__protos_dot_earsight__pb2.DescribeRequest.SerializeToString,
+                response_deserializer=earsight__protos_dot_earsight__pb2.DescribeResponse.FromString,
+                _registered_method=True)
 
 
 class EarsightServiceServicer:
@@ -50,6 +70,39 @@ class EarsightServiceServicer:
         """Send a configuration, then media; events come back as they are found. Closing the send side
         closes every open event and then ends the call. Bad media or a bad message ends the call with
         INVALID_ARGUMENT and its cause.
+        buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Subscribe(self, request, context):
+        """The events of a camera in the server's configuration, until the call is cancelled. An unknown
+        camera gives NOT_FOUND.
+        buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+        buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListCameras(self, request, context):
+        """The configured cameras.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetFrame(self, request, context):
+        """A camera's picture: that of an event, or the present one. One that is no longer kept gives
+        NOT_FOUND, and the present one of a camera that is down gives UNAVAILABLE.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Describe(self, request, context):
+        """Describes one image or a camera's present view, or answers a question about it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -62,6 +115,26 @@ def add_EarsightServiceServicer_to_server(servicer, server):
                     servicer.Watch,
                     request_deserializer=earsight__protos_dot_earsight__pb2.WatchRequest.FromString,
                     response_serializer=earsight__protos_dot_earsight__pb2.WatchResponse.SerializeToString,
+            ),
+            'Subscribe': grpc.unary_stream_rpc_method_handler(
+                    servicer.Subscribe,
+                    request_deserializer=earsight__protos_dot_earsight__pb2.SubscribeRequest.FromString,
+                    response_serializer=earsight__protos_dot_earsight__pb2.WatchResponse.SerializeToString,
+            ),
+            'ListCameras': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListCameras,
+                    request_deserializer=earsight__protos_dot_earsight__pb2.ListCamerasRequest.FromString,
+                    response_serializer=earsight__protos_dot_earsight__pb2.ListCamerasResponse.SerializeToString,
+            ),
+            'GetFrame': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetFrame,
+                    request_deserializer=earsight__protos_dot_earsight__pb2.GetFrameRequest.FromString,
+                    response_serializer=earsight__protos_dot_earsight__pb2.GetFrameResponse.SerializeToString,
+            ),
+            'Describe': grpc.unary_unary_rpc_method_handler(
+                    servicer.Describe,
+                    request_deserializer=earsight__protos_dot_earsight__pb2.DescribeRequest.FromString,
+                    response_serializer=earsight__protos_dot_earsight__pb2.DescribeResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -92,6 +165,114 @@ class EarsightService:
             '/earsight.v1.EarsightService/Watch',
             earsight__protos_dot_earsight__pb2.WatchRequest.SerializeToString,
             earsight__protos_dot_earsight__pb2.WatchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Subscribe(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/earsight.v1.EarsightService/Subscribe',
+            earsight__protos_dot_earsight__pb2.SubscribeRequest.SerializeToString,
+            earsight__protos_dot_earsight__pb2.WatchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListCameras(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/earsight.v1.EarsightService/ListCameras',
+            earsight__protos_dot_earsight__pb2.ListCamerasRequest.SerializeToString,
+            earsight__protos_dot_earsight__pb2.ListCamerasResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetFrame(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/earsight.v1.EarsightService/GetFrame',
+            earsight__protos_dot_earsight__pb2.GetFrameRequest.SerializeToString,
+            earsight__protos_dot_earsight__pb2.GetFrameResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Describe(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/earsight.v1.EarsightService/Describe',
+            earsight__protos_dot_earsight__pb2.DescribeRequest.SerializeToString,
+            earsight__protos_dot_earsight__pb2.DescribeResponse.FromString,
             options,
             channel_credentials,
             insecure,

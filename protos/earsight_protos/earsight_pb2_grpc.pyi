@@ -37,7 +37,22 @@ class EarsightServiceStub:
     """Send a configuration, then media; events come back as they are found. Closing the send side
     closes every open event and then ends the call. Bad media or a bad message ends the call with
     INVALID_ARGUMENT and its cause.
+    buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
     """
+    Subscribe: _grpc.UnaryStreamMultiCallable[_earsight_pb2.SubscribeRequest, _earsight_pb2.WatchResponse]
+    """The events of a camera in the server's configuration, until the call is cancelled. An unknown
+    camera gives NOT_FOUND.
+    buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+    buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+    """
+    ListCameras: _grpc.UnaryUnaryMultiCallable[_earsight_pb2.ListCamerasRequest, _earsight_pb2.ListCamerasResponse]
+    """The configured cameras."""
+    GetFrame: _grpc.UnaryUnaryMultiCallable[_earsight_pb2.GetFrameRequest, _earsight_pb2.GetFrameResponse]
+    """A camera's picture: that of an event, or the present one. One that is no longer kept gives
+    NOT_FOUND, and the present one of a camera that is down gives UNAVAILABLE.
+    """
+    Describe: _grpc.UnaryUnaryMultiCallable[_earsight_pb2.DescribeRequest, _earsight_pb2.DescribeResponse]
+    """Describes one image or a camera's present view, or answers a question about it."""
 
 @_typing.type_check_only
 class EarsightServiceAsyncStub(EarsightServiceStub):
@@ -48,7 +63,22 @@ class EarsightServiceAsyncStub(EarsightServiceStub):
     """Send a configuration, then media; events come back as they are found. Closing the send side
     closes every open event and then ends the call. Bad media or a bad message ends the call with
     INVALID_ARGUMENT and its cause.
+    buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
     """
+    Subscribe: _aio.UnaryStreamMultiCallable[_earsight_pb2.SubscribeRequest, _earsight_pb2.WatchResponse]  # type: ignore[assignment]
+    """The events of a camera in the server's configuration, until the call is cancelled. An unknown
+    camera gives NOT_FOUND.
+    buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+    buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+    """
+    ListCameras: _aio.UnaryUnaryMultiCallable[_earsight_pb2.ListCamerasRequest, _earsight_pb2.ListCamerasResponse]  # type: ignore[assignment]
+    """The configured cameras."""
+    GetFrame: _aio.UnaryUnaryMultiCallable[_earsight_pb2.GetFrameRequest, _earsight_pb2.GetFrameResponse]  # type: ignore[assignment]
+    """A camera's picture: that of an event, or the present one. One that is no longer kept gives
+    NOT_FOUND, and the present one of a camera that is down gives UNAVAILABLE.
+    """
+    Describe: _aio.UnaryUnaryMultiCallable[_earsight_pb2.DescribeRequest, _earsight_pb2.DescribeResponse]  # type: ignore[assignment]
+    """Describes one image or a camera's present view, or answers a question about it."""
 
 class EarsightServiceServicer(metaclass=_abc_1.ABCMeta):
     """Describes live or recorded media."""
@@ -62,6 +92,45 @@ class EarsightServiceServicer(metaclass=_abc_1.ABCMeta):
         """Send a configuration, then media; events come back as they are found. Closing the send side
         closes every open event and then ends the call. Bad media or a bad message ends the call with
         INVALID_ARGUMENT and its cause.
+        buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
         """
+
+    @_abc_1.abstractmethod
+    def Subscribe(
+        self,
+        request: _earsight_pb2.SubscribeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_earsight_pb2.WatchResponse], _abc.AsyncIterator[_earsight_pb2.WatchResponse]]:
+        """The events of a camera in the server's configuration, until the call is cancelled. An unknown
+        camera gives NOT_FOUND.
+        buf:lint:ignore RPC_RESPONSE_STANDARD_NAME
+        buf:lint:ignore RPC_REQUEST_RESPONSE_UNIQUE
+        """
+
+    @_abc_1.abstractmethod
+    def ListCameras(
+        self,
+        request: _earsight_pb2.ListCamerasRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_earsight_pb2.ListCamerasResponse, _abc.Awaitable[_earsight_pb2.ListCamerasResponse]]:
+        """The configured cameras."""
+
+    @_abc_1.abstractmethod
+    def GetFrame(
+        self,
+        request: _earsight_pb2.GetFrameRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_earsight_pb2.GetFrameResponse, _abc.Awaitable[_earsight_pb2.GetFrameResponse]]:
+        """A camera's picture: that of an event, or the present one. One that is no longer kept gives
+        NOT_FOUND, and the present one of a camera that is down gives UNAVAILABLE.
+        """
+
+    @_abc_1.abstractmethod
+    def Describe(
+        self,
+        request: _earsight_pb2.DescribeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_earsight_pb2.DescribeResponse, _abc.Awaitable[_earsight_pb2.DescribeResponse]]:
+        """Describes one image or a camera's present view, or answers a question about it."""
 
 def add_EarsightServiceServicer_to_server(servicer: EarsightServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -14,9 +14,11 @@ from earsight_protos import earsight_pb2 as pb
 from earsight_protos.limits import HEARTBEAT_SECONDS
 
 from . import intake
+from .pipeline.asking import Asking
 from .pipeline.decode import Decoder, TimedFrame
 from .pipeline.engine import Engine
 from .pipeline.outlet import Outlet
+from .pipeline.sieve import is_danger
 from .pipeline.stream import run_stream
 
 MAX_UNREAD_EVENTS = 256
@@ -24,7 +26,7 @@ READ_AHEAD = 2  # Messages.
 
 
 def _is_danger(item: object) -> bool:
-    return isinstance(item, pb.WatchResponse) and item.sound.priority == pb.PRIORITY_DANGER
+    return isinstance(item, pb.WatchResponse) and is_danger(item.sound)
 
 
 class Call:
@@ -42,6 +44,8 @@ class Call:
         self._loop = asyncio.get_running_loop()
         name = config.name or f"stream-{uuid.uuid4().hex[:8]}"
         self._outlet = Outlet(name, config.mode == pb.MODE_LIVE, self._send, engine.metrics)
+        self._outlet.verbosity = intake.verbosity(config.verbosity)
+        self._asking = Asking(engine, self._outlet)
         self._unread: asyncio.Queue[pb.WatchResponse | Exception | None] = asyncio.Queue()
         self._room = threading.Semaphore(MAX_UNREAD_EVENTS)
         self._inbox: queue.SimpleQueue[pb.WatchRequest | Exception | None] = queue.SimpleQueue()
@@ -51,13 +55,15 @@ class Call:
 
     async def responses(self) -> AsyncIterator[pb.WatchResponse]:
         threading.Thread(target=self._run, name="stream", daemon=True).start()
-        seq = ""
+        seq, regular = "", self._config.heartbeat_seconds
+        due = self._loop.time() + HEARTBEAT_SECONDS
         while True:
             try:
-                async with asyncio.timeout(HEARTBEAT_SECONDS):
+                async with asyncio.timeout_at(due):
                     item = await self._unread.get()
             except TimeoutError:
                 yield self._outlet.heartbeat(seq)
+                due = self._loop.time() + (regular or HEARTBEAT_SECONDS)
                 continue
             if item is None:
                 return
@@ -65,8 +71,10 @@ class Call:
                 raise item
             if not self._outlet.live:
                 self._room.release()
-            seq = item.seq
             yield item
+            if not (regular and seq):
+                due = self._loop.time() + (regular or HEARTBEAT_SECONDS)
+            seq = item.seq
 
     def close(self) -> None:
         """Stops the pipeline, wherever it waits."""
@@ -78,9 +86,12 @@ class Call:
     def _run(self) -> None:
         outcome = None
         try:
-            run_stream(self._engine, self._config, self._frames(), self._outlet)
+            framing = intake.framing(self._config)
+            run_stream(self._engine, self._config, self._frames(), self._outlet, framing)
+            self._asking.drain()
         except Exception as error:
             outcome = error
+        self._asking.abandon()
         with suppress(RuntimeError):  # The loop has closed.
             self._loop.call_soon_threadsafe(self._unread.put_nowait, outcome)
 
@@ -101,7 +112,12 @@ class Call:
                 raise item
             if not self._may_read.is_set():  # Waking the loop costs more than decoding a packet.
                 self._loop.call_soon_threadsafe(self._may_read.set)
-            yield item
+            if item.HasField("ask"):
+                self._asking.add(item.ask)
+            elif item.HasField("verbosity"):
+                self._outlet.verbosity = intake.verbosity(item.verbosity)
+            else:
+                yield item
 
     async def _read(self, requests: AsyncIterator[pb.WatchRequest]) -> None:
         try:

@@ -33,10 +33,11 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add("--host", metavar="H", help="the address to listen on (default: 127.0.0.1)")
     add("--port", type=int, metavar="P", help="for gRPC (default: 50051; 0 picks a free one)")
     add("--metrics-port", type=int, metavar="P", help="for Prometheus (default: 9464)")
+    add("--page-port", type=int, metavar="P", help="for the page (default: 8464)")
     add("--config", type=Path, metavar="FILE", help="a TOML file of settings")
     add("--device", choices=["auto", "cpu", "cuda"])
     add("--models", type=Path, metavar="DIR", help="the bundle's folder")
-    # For `watch`: no metrics, no chatter, and exit when standard input closes.
+    # For `watch`: no page, no metrics, no chatter, and exit when standard input closes.
     add("--private", action="store_true", help=argparse.SUPPRESS)
     flags = vars(parser.parse_args(argv))
     private = flags.pop("private")
@@ -68,9 +69,10 @@ async def _serve(engine: Engine, settings: Settings, private: bool) -> None:
         signal.signal(number, lambda *_: stop())
     if private:
         threading.Thread(target=_when_input_closes, args=[stop], daemon=True).start()
-    async with serving(engine, settings, metrics=not private) as addresses:
+    async with serving(engine, settings, web=not private) as addresses:
         log.info("%s", _hears(engine.manifest))
         log.info("Metrics at %s", addresses.metrics)
+        log.info("The page is at %s", addresses.page)
         print(f"Listening on {addresses.grpc}", flush=True)
         await stopped.wait()
 

@@ -1,18 +1,39 @@
 """Checks a call's messages, and decodes the media in them."""
 
 from collections.abc import Iterator
+from typing import TypeVar
+
+from google.protobuf import json_format
+from google.protobuf.message import DecodeError, Message
 
 from earsight_protos import earsight_pb2 as pb
-from earsight_protos.limits import MAX_NAME_LENGTH, MAX_TOP_SCORES
+from earsight_protos.limits import (
+    HEARTBEAT_SECONDS,
+    MAX_NAME_LENGTH,
+    MAX_TOP_SCORES,
+    MIN_HEARTBEAT_SECONDS,
+)
+from earsight_protos.turn import Turn
 
 from .pipeline.decode import BarePacket, Decoder, TimedFrame, TrackFormat
 from .pipeline.errors import BadInput
+from .pipeline.framing import Framing
 
 VIDEO_CODECS = {pb.VIDEO_CODEC_H264: "h264", pb.VIDEO_CODEC_JPEG: "mjpeg"}
 OPUS_RATE = 48_000
 MIN_RATE, MAX_RATE = 8_000, 192_000
 
 Requests = Iterator[pb.WatchRequest]
+Request = TypeVar("Request", bound=Message)
+
+
+def parsed(kind: type[Request], message: bytes | str) -> Request:
+    try:
+        if isinstance(message, str):
+            return json_format.Parse(message, kind())
+        return kind.FromString(message)
+    except (DecodeError, json_format.ParseError) as error:
+        raise BadInput(f"a message is not a {kind.__name__}") from error
 
 
 def checked_config(request: pb.WatchRequest | None) -> pb.StreamConfig:
@@ -27,8 +48,26 @@ def checked_config(request: pb.WatchRequest | None) -> pb.StreamConfig:
         raise BadInput(f"at most {MAX_TOP_SCORES} top scores can be asked for")
     if config.overlapping and config.mode == pb.MODE_LIVE:
         raise BadInput("overlapping events need the whole of a file, and this source is live")
-    _formats(config)
+    if not MIN_HEARTBEAT_SECONDS <= (config.heartbeat_seconds or 1) <= HEARTBEAT_SECONDS:
+        limits = f"{MIN_HEARTBEAT_SECONDS:g} to {HEARTBEAT_SECONDS:g}"
+        raise BadInput(f"config.heartbeat_seconds must be from {limits}")
+    _formats(config), framing(config), verbosity(config.verbosity)
     return config
+
+
+def framing(config: pb.StreamConfig) -> Framing:
+    given = config.orientation
+    if given.rotate not in (0, 90, 180, 270):
+        raise BadInput(f"config.orientation.rotate is {given.rotate}; it must be 0, 90, 180 or 270")
+    return Framing(
+        Turn.chosen(given.rotate if config.HasField("orientation") else None, given.mirror)
+    )
+
+
+def verbosity(given: pb.Verbosity.ValueType) -> pb.Verbosity.ValueType:
+    if given not in pb.Verbosity.values():
+        raise BadInput(f"there is no verbosity {given}")
+    return given or pb.VERBOSITY_NORMAL
 
 
 def frames(config: pb.StreamConfig, requests: Requests, decoder: Decoder) -> Iterator[TimedFrame]:
@@ -51,7 +90,9 @@ def _after(first: pb.WatchRequest, requests: Requests) -> Requests:
     for source in ([first], requests):
         for request in source:
             if request.WhichOneof("content") not in ("container", "packet"):
-                raise BadInput("every message after the first must hold media")
+                raise BadInput(
+                    "every message after the first must hold media, an ask or a verbosity"
+                )
             yield request
 
 

@@ -17,7 +17,7 @@ from earsight_models.stock_vlm import StockVlm
 from ..builder import CONTRIB, Builder
 from .linear import Linears, Statistics
 
-MAX_POSITIONS = 256
+MAX_POSITIONS = 2048
 
 
 def write_decoder(

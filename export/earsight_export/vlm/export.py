@@ -17,7 +17,7 @@ from earsight_server.pipeline.vlm import Vlm
 
 from ..parity import require_close
 from ..photos import CALIBRATION, CHECK, photos
-from .decoder import write_decoder
+from .decoder import MAX_POSITIONS, write_decoder
 from .linear import observed
 from .vision import write_vision
 
@@ -40,6 +40,7 @@ def export_vlm(folder: Path, quantise: bool, checkpoint: Path | None) -> list[Ca
         size=stock.size,
         prompt=stock.prompt(),
         end_token=stock.end_token,
+        context=MAX_POSITIONS,
     )
     default, plain = described(name="vlm"), described(name="vlm-stock")
     if checkpoint and adapter:

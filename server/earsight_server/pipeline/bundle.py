@@ -12,7 +12,7 @@ from earsight_protos.bundle_pb2 import Manifest
 
 from .errors import BadSetup
 
-FORMAT = 4
+FORMAT = 5
 MANIFEST = "manifest.json"
 
 

@@ -12,6 +12,7 @@ from .lane import Lane
 from .metrics import Metrics
 from .narration import Narration
 from .outlet import Outlet
+from .picture import Picture
 from .timeline import Closed, Opened
 
 # Far more than gathers behind one caption. Dropping a closing would leave its event open.
@@ -32,9 +33,12 @@ class Captioning:
         for change in changes:
             if isinstance(change, Opened):
                 self._requests.withdraw()  # The view has moved on from whatever is still waiting.
-                self._lane.add(partial(self._open, change, self._requests.opening(change)))
+                opening = self._requests.opening(change)
+                self._lane.add(partial(self._open, change, opening, self._requests.picture))
             else:
-                self._lane.add(partial(self._close, change, self._requests.revision(change)))
+                revision = self._requests.revision(change)
+                picture = self._requests.picture if revision else None
+                self._lane.add(partial(self._close, change, revision, picture))
 
     def report(self, status: Status) -> None:
         """Queued with the captions, so that "too dark" is not followed by an older view."""
@@ -55,12 +59,13 @@ class Captioning:
             self._count_stale()
             return None
 
-    def _open(self, event: Opened, request: Future[str]) -> None:
+    def _open(self, event: Opened, request: Future[str], picture: Picture | None) -> None:
         if text := self._text(request):
             for caption in self._narration.opened(event, text):
-                self._outlet.emit(caption)
+                self._outlet.emit(caption, picture)
                 self._outlet.observe_lag("caption", event.start)
 
-    def _close(self, event: Closed, revision: Future[str] | None) -> None:
-        for caption in self._narration.closed(event, self._text(revision)):
-            self._outlet.emit(caption)
+    def _close(self, event: Closed, revision: Future[str] | None, picture: Picture | None) -> None:
+        revised = self._text(revision)
+        for caption in self._narration.closed(event, revised):
+            self._outlet.emit(caption, picture if caption.text == revised else None)

@@ -39,6 +39,7 @@ class ClipRequests:
         self._backward, self._soundtrack, self._offline = backward, soundtrack, offline
         self._seen: list[Observation] = []
         self._views = 0
+        self.picture = None  # No one frame is captioned.
         self._proposed_from: list[Observation] = []
         self._ahead: list[np.ndarray] = []
         self._opening: Future[str] | None = None

@@ -1,15 +1,20 @@
 """The one media decoder: container bytes or bare packets in, timed frames out."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import io
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import av
+import numpy as np
 from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.container import InputContainer
 from av.stream import Disposition, Stream
+
+from earsight_protos.feeds import Feed
 
 from .clock import MediaClock
 from .errors import BadInput, BadSetup
@@ -17,6 +22,8 @@ from .errors import BadInput, BadSetup
 # Formats that hold their own media. Playlists and concat scripts name other files: never add one.
 CONTAINERS = "mpegts,mov,matroska,ogg,wav,flac,mp3,aac,flv"
 OLDER_CONTAINERS = "avi,asf,mpeg"  # For files on this machine. Clients repack them.
+IMAGES = "jpeg_pipe,png_pipe,webp_pipe,mjpeg"
+MAX_IMAGE_PIXELS = 64 * 2**20
 MAX_PIXELS = 8192 * 4352
 MAX_GAP = 600.0
 MAX_BROADCAST_GAP = 10.0  # In MPEG-TS a leap is a splice, not a pause.
@@ -71,17 +78,23 @@ class Decoder:
 
     def container(self, source: Readable, sound_only: bool = False) -> Iterator[TimedFrame]:
         with self._open(source) as container:
-            if container.format.name == "mpegts":
-                self._clock = MediaClock(MAX_BROADCAST_GAP)
-            streams = [s for s in _main_streams(container) if s.type == "audio" or not sound_only]
-            if not streams:
-                raise BadInput("there is no audio track")
-            for stream in streams:
-                self._prepare(stream.codec_context)
-            for packet in self._demux(container, streams):
+            yield from self.opened(container, sound_only)
+
+    def opened(
+        self, container: InputContainer | Feed, sound_only: bool = False
+    ) -> Generator[TimedFrame, None, None]:
+        if container.format.name == "mpegts" or isinstance(container, Feed):
+            self._clock = MediaClock(MAX_BROADCAST_GAP)
+        streams = [s for s in _main_streams(container) if s.type == "audio" or not sound_only]
+        if not streams:
+            raise BadInput("there is no audio track")
+        for stream in streams:
+            self._prepare(stream.codec_context)
+        with closing(self._demux(container, streams)) as packets:
+            for packet in packets:
                 yield from self._decode(packet.stream.codec_context, packet, packet.time_base)
-            for stream in streams:
-                yield from self._decode(stream.codec_context, None, stream.time_base)
+        for stream in streams:
+            yield from self._decode(stream.codec_context, None, stream.time_base)
         self._require_frames()
 
     def packets(
@@ -114,10 +127,11 @@ class Decoder:
                 f"the bytes are not MPEG-TS, fragmented MP4 or WebM ({error.strerror})"
             ) from error
 
-    def _demux(self, container: InputContainer, streams: list[Stream]) -> Iterator[Any]:
+    def _demux(self, container: Any, streams: list[Stream]) -> Generator[Any, None, None]:
         while True:
             try:
-                yield from (packet for packet in container.demux(streams) if packet.size)
+                with closing(container.demux(streams)) as packets:
+                    yield from (packet for packet in packets if packet.size)
                 return
             except av.FFmpegError as error:
                 self._require_frames()
@@ -164,7 +178,7 @@ class Decoder:
             raise BadInput(f"the media could not be decoded: {self._cause}")
 
 
-def _main_streams(container: InputContainer) -> list[Stream]:
+def _main_streams(container: InputContainer | Feed) -> list[Stream]:
     video = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
     for stream in video[:1]:
         if stream.codec_context and stream.width * stream.height > MAX_PIXELS:
@@ -195,6 +209,26 @@ def hardware_decoder(kind: str) -> HWAccel | None:
     except av.FFmpegError as error:
         raise BadSetup(f"hardware_decoding = {kind!r}: no such device can be opened") from error
     return hardware
+
+
+def decode_image(data: bytes) -> av.VideoFrame:
+    limit = {"max_pixels": str(MAX_IMAGE_PIXELS)}
+    # Probing would decode the image a second time.
+    options = {"format_whitelist": IMAGES, "protocol_whitelist": "none"}
+    try:
+        with av.open(
+            io.BytesIO(data), "r", container_options=options, options=limit | {"skip_frame": "all"}
+        ) as container:
+            container.streams.video[0].codec_context.options = limit
+            frame = next(container.decode(video=0))
+    except (av.FFmpegError, IndexError, StopIteration):
+        raise BadInput("the image is not a JPEG, PNG or WebP of at most 64 megapixels") from None
+    if not (frame.format.has_palette or any(each.is_alpha for each in frame.format.components)):
+        return frame
+    pixels = frame.to_ndarray(format="rgba")
+    alpha = pixels[..., 3:].astype(np.uint16)
+    on_white = 255 - (255 - pixels[..., :3]) * alpha // 255
+    return av.VideoFrame.from_ndarray(on_white.astype(np.uint8))
 
 
 def decode_file(path: Path, sound_only: bool = False) -> Iterator[TimedFrame]:

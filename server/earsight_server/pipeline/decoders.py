@@ -11,7 +11,7 @@ from earsight_protos.bundle_pb2 import CaptionModel
 from .device import Device
 from .graph import Binding, Graph
 
-ROOM = 128  # Tokens in a KV cache: a prompt and its answer.
+ROOM = 128  # Tokens in a KV cache: a prompt and its caption.
 VISION_SHARE = 0.6  # Of the device's memory.
 
 Read = Callable[[np.ndarray], np.ndarray]  # (batch, new) tokens -> (batch, vocabulary) chances
@@ -35,8 +35,17 @@ class Decoder:
         return Image(len(frames), binding.run({"pixels": np.stack(frames)}))
 
     def begin(self, image: Image, adapter: float) -> Read:
-        batch, length = image.frames, 0
-        binding, real = self._binding(batch), self._text.floats["image"]
+        if image.frames not in self._bindings:
+            self._bindings[image.frames] = self._binding(image.frames, ROOM)
+        return self._reader(self._bindings[image.frames], image, adapter)
+
+    def begin_one(self, tiles: Sequence[Image], room: int) -> Read:
+        """One text about all the tiles, by the stock model, with a cache of its own."""
+        tokens = np.concatenate([tile.tokens.numpy() for tile in tiles], axis=1)
+        return self._reader(self._binding(1, room), Image(1, tokens), 0)
+
+    def _reader(self, binding: Binding, image: Image, adapter: float) -> Read:
+        batch, length, real = image.frames, 0, self._text.floats["image"]
         fixed = {"image": image.tokens, "adapter": np.array([adapter], real)}
 
         def read(tokens: np.ndarray) -> np.ndarray:
@@ -47,14 +56,12 @@ class Decoder:
 
         return read
 
-    def _binding(self, batch: int) -> Binding:
-        if batch not in self._bindings:
-            binding = Binding(self._text, "chances", "cpu")
-            for name, (_, heads, _, depth) in self._caches.items():
-                empty = np.zeros((batch, heads, ROOM, depth), self._text.floats[name])
-                binding.keep(name, f"next_{name}", empty)
-            self._bindings[batch] = binding
-        return self._bindings[batch]
+    def _binding(self, batch: int, room: int) -> Binding:
+        binding = Binding(self._text, "chances", "cpu")
+        for name, (_, heads, _, depth) in self._caches.items():
+            empty = np.zeros((batch, heads, room, depth), self._text.floats[name])
+            binding.keep(name, f"next_{name}", empty)
+        return binding
 
 
 class UnbatchedDecoder(Decoder):
@@ -74,6 +81,9 @@ class UnbatchedDecoder(Decoder):
             return odds / odds.sum()
 
         return lambda tokens: np.stack([*map(read_row, states, tokens)])
+
+    def begin_one(self, tiles: Sequence[Image], room: int) -> Read:
+        return self.begin(Image(1, [np.concatenate([tile.tokens[0] for tile in tiles])]), 0)
 
 
 def open_decoder(folder: Path, model: CaptionModel, device: Device) -> Decoder:

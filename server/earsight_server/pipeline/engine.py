@@ -7,7 +7,8 @@ import numpy as np
 
 from earsight_protos.bundle_pb2 import Manifest
 
-from .bundle import FORMAT, Bundle
+from .answers import Answers
+from .bundle import Bundle
 from .device import Device
 from .ear import at_rest
 from .errors import BadSetup
@@ -61,7 +62,7 @@ class Engine:
             require_cuda_provider()
         if device.name == "cuda" and manifest.target != "cuda":
             raise BadSetup("the bundle is tuned for a CPU: run `earsight export --device cuda`")
-        if manifest.format < FORMAT:
+        if not manifest.captioners[0].context:
             log.warning(
                 "This bundle is from an older Earsight: `earsight export` makes a better one"
             )
@@ -87,6 +88,7 @@ class Engine:
             for name, writer in self.writers.items()
         }
         self.captioners = {model.name: model for model in manifest.captioners}
+        self.answers = Answers(vlm, manifest.captioners[0], manifest.captioners[-1])
         self.captions: Stage[Request, str] = Stage(
             "caption", vlm.captions, max(device.buckets, default=MAX_CPU_CAPTIONS), self.metrics
         )

@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from .album import Album, Photo
 from .engine import Engine
 from .features import Observation
+from .picture import Picture
 from .timeline import Closed, Opened
 from .view import CHANGED_ABOVE, View
 from .vlm import Request
@@ -17,6 +18,7 @@ class FrameRequests:
     def __init__(self, engine: Engine, captioner: str, live: bool) -> None:
         self.album = Album()
         self._model, self._stage, self._live = engine.captioners[captioner], engine.captions, live
+        self.picture: Picture | None = None  # That of the latest request.
         self._told: dict[int, Observation] = {}
         self._requests: list[Future[str]] = []
         self._asked: deque[tuple[View, Future[str]]] = deque(maxlen=REMEMBERED_VIEWS)
@@ -42,6 +44,7 @@ class FrameRequests:
 
     def _request(self, photo: Photo, urgent: bool = True) -> Future[str]:
         """A view that has come back, as an empty room does, gets the caption that it had."""
+        self.picture = photo.picture
         for view, request in reversed(self._asked):
             if not request.cancelled() and photo.view.change_from(view) <= CHANGED_ABOVE:
                 return request

@@ -30,11 +30,7 @@ class Hearing:
 
         sound, taught, scene = engine.manifest.sound, engine.manifest.taught, engine.manifest.scene
         vocabulary = Vocabulary(sound, taught, options)
-        self.names, self._labels, self._top = (
-            vocabulary.names,
-            vocabulary.labels,
-            options.top_scores,
-        )
+        self._labels, self._top = vocabulary.labels, options.top_scores
         self._outlet, self._track, self._loudness = outlet, MonoTrack(), Loudness()
         size = max(HOP_SAMPLES, *(model.window for model in (sound, scene, *taught)))
         self._windows, self._hops, self._unheard_since = Windows(size, HOP_SAMPLES), 0, math.inf
@@ -56,6 +52,7 @@ class Hearing:
         """Takes the video's time, so that a sound ends even if its track just stops."""
         self._unheard_since = min(self._unheard_since, time)
         if time - self._unheard_since > LOST_SECONDS:
+            self._outlet.present.power = math.nan
             self._end_events()
 
     def finish(self) -> None:
@@ -71,6 +68,8 @@ class Hearing:
         for time, window in windows:
             self._hops += 1
             level = self._loudness.add(window)
+            hop = window[-HOP_SAMPLES:]
+            self._outlet.present.power = float(hop @ hop) / HOP_SAMPLES
             audible = level != Level.SILENT
             scores = self._scores(window, audible)
             self._emit(self._sounds.add(time, scores, level))

@@ -17,7 +17,15 @@ class Metrics:
             name = f"earsight_{name}_seconds"
             return Histogram(name, about, [label], registry=registry, buckets=SECONDS)
 
-        self.open_streams = Gauge("earsight_open_streams", "Streams open now.", registry=registry)
+        def gauge(name: str, about: str, *labels: str) -> Gauge:
+            return Gauge(f"earsight_{name}", about, labels, registry=registry)
+
+        self.open_streams = gauge("open_streams", "Streams open now.")
+        self.subscribers = gauge("subscribers", "Subscriptions to cameras open now.")
+        self.camera_up = gauge("camera_up", "Whether media is arriving from a camera.", "camera")
+        self.frame_age = gauge("camera_frame_age_seconds", "Since its last frame.", "camera")
+        self.audio_level = gauge("camera_audio_level_dbfs", "Of its last 0.25 s.", "camera")
+        self.reconnects = counter("camera_reconnects", "Connections lost or refused.", "camera")
         self.streams = counter("streams", "Streams that have ended, by gRPC status.", "code")
         self.events = counter("events", "Events produced, by type.", "type")
         self.drops = counter("drops", "Work that was dropped, by reason.", "reason")

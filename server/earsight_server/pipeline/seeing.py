@@ -6,10 +6,8 @@ from functools import partial
 from heapq import merge
 from operator import itemgetter
 
-import av
-
 from earsight_protos.bundle_pb2 import ClipCaptioner, Features
-from earsight_protos.earsight_pb2 import Status
+from earsight_protos.earsight_pb2 import VERBOSITY_BRIEF, VERBOSITY_QUIET, Status
 
 from .album import Photo
 from .captioning import Captioning
@@ -24,10 +22,11 @@ from .picture import Picture
 from .proposals import Reader, read_backward
 from .soundtrack import Soundtrack
 from .steps import STEP_SECONDS, Step, StepSampler
-from .timeline import Opened, Timeline
+from .timeline import MIN_GAP_SECONDS, Opened, Timeline
 from .view import CLEAR, STATUS_TEXTS, Condition
 
 MAX_WAITING_STEPS = 4
+BRIEF_GAP_SECONDS = 15.0
 
 
 def _covers(features: Features, wanted: Features) -> bool:
@@ -75,8 +74,8 @@ class Seeing:
             depth += math.ceil(MAX_WAITING_STEPS * STEP_SECONDS / model.features.step)
         self._lane = Lane(live, depth, engine.metrics.drops.labels("stale_step").inc)
 
-    def add(self, time: float, duration: float, frame: av.VideoFrame) -> None:
-        self._end, picture = round(time + duration, 3), Picture(frame)
+    def add(self, time: float, duration: float, picture: Picture) -> None:
+        self._end = round(time + duration, 3)
         own = self._own_sampler.add(time, picture) if self._own_sampler else ()
         steps = self._sampler.add(time, picture)
         tasks = merge(
@@ -99,7 +98,14 @@ class Seeing:
 
     def _step(self, step: Step) -> None:
         self._report(self._condition.add(step.time, step.view.condition))
-        if self._condition.usable and (seen := self._features.add(step)):
+        verbosity = self._outlet.verbosity
+        if isinstance(self._timeline, Timeline):
+            self._timeline.gap = (
+                BRIEF_GAP_SECONDS if verbosity == VERBOSITY_BRIEF else MIN_GAP_SECONDS
+            )
+        if verbosity == VERBOSITY_QUIET:
+            self._captioning.add(self._timeline.finish(step.time))
+        elif self._condition.usable and (seen := self._features.add(step)):
             changes = self._timeline.add(seen)
             if seen.usable:
                 self._keep(seen, step, [each for each in changes if isinstance(each, Opened)])

@@ -44,7 +44,7 @@ class Sentence:
             return True
         whole = len(words) >= MIN_WORDS and text.count('"') % 2 == 0
         whole &= upcoming.strip() in JOINERS and upcoming[:1] in " ,;."
-        if _is_finished(words):
+        if is_finished(words):
             self._endings = [(True, 1.0, text)]
             return True
         self._endings.append((whole, stop_chance, text))
@@ -75,7 +75,7 @@ def as_sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _is_finished(words: list[str]) -> bool:
+def is_finished(words: list[str]) -> bool:
     last = words[-1].rstrip("\"'") if words else ""
     is_initial_or_number = len(last) == 2 or last[-2:-1].isdigit() or "." in last[:-1]
     if last.endswith(".") and (is_initial_or_number or last.lower() in ABBREVIATIONS):

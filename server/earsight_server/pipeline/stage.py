@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from itertools import islice
@@ -23,6 +24,9 @@ class Stage(Generic[In, Out]):
     alone, since a batch's size can change the last bits of a result. The queues are bounded by
     their users: a stream has at most a few items in a stage.
 
+    A job that someone has asked for goes ahead of both, but never twice in a row while live work
+    waits.
+
     A batch that runs out of memory is run in halves. Only an item that fails alone gets the error.
     """
 
@@ -33,6 +37,7 @@ class Stage(Generic[In, Out]):
         self._metrics = metrics
         self._frugal_batch, self._frugal_until = max_batch, 0.0
         self._queues: dict[bool, dict[Future[Out], tuple[In, float]]] = {True: {}, False: {}}
+        self._jobs: deque[tuple[Future[Out], Callable[[], Out]]] = deque()
         self._changed = threading.Condition()
         self._closed = False
         self._thread = threading.Thread(target=self._work, name=f"stage-{name}", daemon=True)
@@ -62,15 +67,24 @@ class Stage(Generic[In, Out]):
                 self._changed.notify()
         return future
 
+    def ahead(self, job: Callable[[], Out]) -> Future[Out]:
+        future: Future[Out] = Future()
+        with self._changed:
+            if self._closed:
+                future.cancel()
+            else:
+                self._jobs.append((future, job))
+                self._changed.notify()
+        return future
+
     def caller(self, live: bool) -> Callable[[In], Out]:
         return lambda item: self.submit(item, live).result()
 
     def close(self) -> None:
         with self._changed:
             self._closed = True
-            for queue in self._queues.values():
-                for future in list(queue):
-                    future.cancel()
+            for future in [*self._queues[True], *self._queues[False], *dict(self._jobs)]:
+                future.cancel()
             self._changed.notify()
         self._thread.join()
 
@@ -83,17 +97,34 @@ class Stage(Generic[In, Out]):
     def _work(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._closed or any(self._queues.values()))
+                self._changed.wait_for(
+                    lambda: self._closed or self._jobs or any(self._queues.values())
+                )
                 if self._closed:
                     return
-                live = bool(self._queues[True])
-                queue = self._queues[live]
-                frugal = time.monotonic() < self._frugal_until
-                limit = self._frugal_batch if frugal else self._max_batch
-                first = list(islice(queue, limit if live else 1))
-                taken = [(future, *queue.pop(future)) for future in first]
-            if jobs := [job for job in taken if job[0].set_running_or_notify_cancel()]:
-                self._run(jobs)
+                job = self._jobs.popleft() if self._jobs else None
+            if job:
+                self._run_job(*job)
+            if not job or self._queues[True]:
+                self._run_batch()
+
+    def _run_job(self, future: Future[Out], job: Callable[[], Out]) -> None:
+        try:
+            with self._metrics.compute.labels("answer").time():
+                future.set_result(job())
+        except Exception as error:
+            future.set_exception(error)
+
+    def _run_batch(self) -> None:
+        with self._changed:
+            live = bool(self._queues[True])
+            queue = self._queues[live]
+            frugal = time.monotonic() < self._frugal_until
+            limit = self._frugal_batch if frugal else self._max_batch
+            first = list(islice(queue, limit if live else 1))
+            taken = [(future, *queue.pop(future)) for future in first]
+        if jobs := [job for job in taken if job[0].set_running_or_notify_cancel()]:
+            self._run(jobs)
 
     def _run(self, jobs: list[tuple[Future[Out], In, float]]) -> None:
         futures, items, times = zip(*jobs, strict=True)

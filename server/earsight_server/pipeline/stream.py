@@ -10,20 +10,28 @@ from .clip_requests import REMEMBERED_SECONDS
 from .decode import TimedFrame
 from .engine import Engine
 from .errors import BadInput
+from .framing import AS_STORED, Framing
 from .hearing import Hearing
 from .outlet import Outlet
+from .picture import Picture
 from .seeing import Seeing
 from .soundtrack import Soundtrack
+from .vocabulary import Vocabulary
 
 
 def run_stream(
-    engine: Engine, config: StreamConfig, frames: Iterable[TimedFrame], outlet: Outlet
+    engine: Engine,
+    config: StreamConfig,
+    frames: Iterable[TimedFrame],
+    outlet: Outlet,
+    framing: Framing = AS_STORED,
 ) -> None:
     """Blocks until the frames end. Open events are closed even if they end in bad input."""
-    captioner = _captioner(engine, config)
+    ready = ready_for(engine, config)
+    captioner = ready.models["captioner"]
     soundtrack = _soundtrack(engine, captioner, config)
     hearing = Hearing(engine, config.sounds, outlet)
-    outlet.emit(_ready(engine, captioner, hearing.names))
+    outlet.emit(ready)
     seeing: Seeing | None = None
     faults: list[BadInput] = []
     try:
@@ -36,7 +44,8 @@ def run_stream(
             else:
                 hearing.reached(time)
                 seeing = seeing or Seeing(engine, captioner, config.overlapping, soundtrack, outlet)
-                seeing.add(time, duration, frame)
+                outlet.present.show(picture := Picture(frame, framing))
+                seeing.add(time, duration, picture)
         hearing.finish()
         if soundtrack:
             soundtrack.finish()
@@ -75,8 +84,10 @@ def _until_fault(frames: Iterable[TimedFrame], faults: list[BadInput]) -> Iterat
         faults.append(fault)
 
 
-def _ready(engine: Engine, captioner: str, sounds: list[str]) -> Ready:
-    manifest = engine.manifest
+def ready_for(engine: Engine, config: StreamConfig) -> Ready:
+    """Refuses a configuration that asks for what the bundle lacks."""
+    manifest, captioner = engine.manifest, _captioner(engine, config)
+    sounds = Vocabulary(manifest.sound, manifest.taught, config.sounds).names
     roles = ("appearance", "motion", "proposer", "sound")
     models = {role: getattr(manifest, role).name for role in roles} | {"captioner": captioner}
     if (writer := engine.writers.get(captioner)) and writer.model.HasField("proposer"):

@@ -4,6 +4,7 @@ Events follow one another without gaps. The forward pass opens one; LOOK_AHEAD s
 backward pass either rejects that opening or confirms it, which closes the event before it.
 """
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -64,7 +65,7 @@ class Timeline:
         self._scores: deque[Scores] = deque(maxlen=WINDOW)
         self._keys = count()
         self._now = self._last_boundary = -1
-        self._last_told = -MIN_GAP_SECONDS
+        self.gap, self._last_told = MIN_GAP_SECONDS, -math.inf
         self._current: _Event | None = None
         self._previous: _Event | None = None  # Open until the current event is confirmed.
         self._hasty: _Event | None = None  # Open until the current event is told in its place.
@@ -132,7 +133,7 @@ class Timeline:
         latest = self._seen[-1]
         if waiting and not (latest.usable and (latest.settled or self._has_waited(event))):
             return []
-        if latest.time - self._last_told < MIN_GAP_SECONDS:
+        if latest.time - self._last_told < self.gap:
             return []
         event.told, self._last_told = latest, latest.time
         hasty, self._hasty = self._hasty, None

@@ -27,8 +27,8 @@ class Vlm:
     def __init__(self, folder: Path, model: CaptionModel, device: Device) -> None:
         self.decoder = open_decoder(folder, model, device)
         self._device = device
-        self._tokenizer = Tokenizer.from_file(str(folder / model.tokenizer))
-        self._stops = np.array([self._tokenizer.token_to_id("."), model.end_token])
+        self.tokenizer = Tokenizer.from_file(str(folder / model.tokenizer))
+        self._stops = np.array([self.tokenizer.token_to_id("."), model.end_token])
 
     def captions(self, requests: Sequence[Request]) -> list[str]:
         texts: dict[int, str] = {}
@@ -50,7 +50,7 @@ class Vlm:
             tokens = np.column_stack([tokens, chances.argmax(1)])
             for row in sorted(writing):
                 *written, following = tokens[row].tolist()
-                text, upcoming = map(self._tokenizer.decode, (written, [following]))
+                text, upcoming = map(self.tokenizer.decode, (written, [following]))
                 stop_chance = float(chances[row, self._stops].sum())
                 ended = sentences[row].ends_at(text, stop_chance, upcoming)
                 if ended or following == model.end_token:

@@ -1,0 +1,104 @@
+"""Reads the camera and the microphone on a thread, and keeps only what is fresh."""
+
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from typing import Any, NamedTuple
+
+import av
+
+from earsight_protos.feeds import FeedError
+from earsight_protos.turn import Turn
+
+from ..errors import EarsightError
+from ..remux import Opened, usable_streams
+from ..sources import open_media
+
+KEPT_SECONDS = 1.0
+REOPEN_SECONDS = 1.0
+
+
+class Captured(NamedTuple):
+    time: float  # On the monotonic clock.
+    frame: Any
+
+
+class Capture:
+    """A recording is played at its own pace, once. A device is opened again whenever it fails."""
+
+    def __init__(self, location: str, microphone: str, fps: float, turn: Turn | None) -> None:
+        self._location, self._microphone, self._interval = location, microphone, 1 / fps
+        self._opened, self._endless = open_media(location, microphone)
+        self.latest = {stream.type: time.monotonic() for stream in usable_streams(self._opened)}
+        self._turn = turn
+        self._picture: av.VideoFrame | None = None
+        self.ended = False
+        self._fresh: deque[Captured] = deque()
+        self._changed = threading.Condition()
+        self._picture_due = 0.0
+
+    def start(self) -> None:
+        self.latest = dict.fromkeys(self.latest, time.monotonic())
+        threading.Thread(target=self._run, name="capture", daemon=True).start()
+
+    def take(self, seconds: float) -> Captured:
+        with self._changed:
+            self._changed.wait_for(lambda: self._fresh, seconds)
+            self._drop_stale()
+            if not self._fresh:
+                raise queue.Empty
+            return self._fresh.popleft()
+
+    def picture(self) -> av.VideoFrame | None:
+        """The latest, at its full size."""
+        return self._picture and self._upright(self._picture)
+
+    def _upright(self, frame: av.VideoFrame) -> av.VideoFrame:
+        return (self._turn or Turn.stored(frame)).frame(frame)
+
+    def _run(self) -> None:
+        try:
+            self._read(self._opened)
+            while self._endless:
+                time.sleep(REOPEN_SECONDS)
+                with suppress(EarsightError):
+                    self._read(open_media(self._location, self._microphone)[0])
+        finally:
+            self.ended = not self._endless
+
+    def _read(self, opened: Opened) -> None:
+        origin: float | None = None
+        packets: Any = opened.demux(usable_streams(opened))
+        with opened, closing(packets), suppress(av.FFmpegError, FeedError):
+            for frame in _decoded(packets):
+                if not self._endless and frame.time is not None:
+                    origin = time.monotonic() - frame.time if origin is None else origin
+                    time.sleep(max(0, origin + frame.time - time.monotonic()))
+                self._add(frame, time.monotonic())
+
+    def _add(self, frame: Any, now: float) -> None:
+        is_video = isinstance(frame, av.VideoFrame)
+        self.latest["video" if is_video else "audio"] = now
+        if is_video:
+            self._picture = frame
+            if now < self._picture_due:
+                return
+            self._picture_due = max(self._picture_due, now - self._interval / 2) + self._interval
+            frame = self._upright(frame)
+        with self._changed:
+            self._fresh.append(Captured(now, frame))
+            self._drop_stale()
+            self._changed.notify()
+
+    def _drop_stale(self) -> None:
+        while self._fresh and time.monotonic() - self._fresh[0].time > KEPT_SECONDS:
+            self._fresh.popleft()
+
+
+def _decoded(packets: Iterator[Any]) -> Iterator[Any]:
+    for packet in packets:
+        with suppress(av.FFmpegError):  # A damaged packet costs only itself.
+            yield from packet.decode()

@@ -1,0 +1,1 @@
+"""The cameras that the operator has configured: pulling them, and sharing their events."""
