@@ -149,7 +149,9 @@ def looped(data, on_stream):
             for stream in source.streams if turn == 0 else ():
                 on_stream(stream)
             for packet in (each for each in source.demux() if each.size):
-                shift = round((turn * (source.duration / av.time_base + 0.2) + 1) / packet.time_base)
+                shift = round(
+                    (turn * (source.duration / av.time_base + 0.2) + 1) / packet.time_base
+                )
                 packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
                 time.sleep(max(0, origin - 1 + packet.dts * packet.time_base - time.monotonic()))
                 yield packet

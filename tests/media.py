@@ -102,10 +102,14 @@ def h264_and_opus_packets(frames, samples, first_time=0.0):
     return sorted(packets, key=lambda packet: packet.time)
 
 
-def container(format, frames=(), samples=None, rotation=None, trim=0, camera=False):
+def container(
+    format, frames=(), samples=None, rotation=None, trim=0, camera=False, sound_first=False
+):
     video_codec, audio_codec, options = FORMATS[format]
     file, tracks = io.BytesIO(), []
     with av.open(file, "w", format, container_options=options) as output:
+        if sound_first:
+            audio = output.add_stream(audio_codec, RATE, layout="mono")
         if len(frames):
             height, width, _ = frames[0].shape
             video = output.add_stream(video_codec, FPS, width=width, height=height)
@@ -116,7 +120,9 @@ def container(format, frames=(), samples=None, rotation=None, trim=0, camera=Fal
                 video.set_display_rotation(*rotation)
             tracks.append((video, _video_frames(frames)))
         if samples is not None:
-            audio = output.add_stream(audio_codec, 8000 if format == "nut" else RATE, layout="mono")
+            if not sound_first:
+                rate = 8000 if format == "nut" else RATE
+                audio = output.add_stream(audio_codec, rate, layout="mono")
             tracks.append((audio, _audio_frames(samples)))
         packets = [packet for stream, source in tracks for packet in _encoded(stream, source)]
         for packet in packets:

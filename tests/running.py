@@ -53,7 +53,7 @@ def in_process(name, *arguments):
 
 
 class Server:
-    def __init__(self, models, *flags, config=None, env=None):
+    def __init__(self, models, *flags, config=None, env=None, inside=()):
         if config is not None:
             self._folder = tempfile.TemporaryDirectory()
             (path := Path(self._folder.name, "earsight.toml")).write_text(config)
@@ -61,7 +61,7 @@ class Server:
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
         command = [*COMMAND, "serve", "--port=0", "--metrics-port=0", f"--models={models}", *flags]
         self.process = subprocess.Popen(
-            command,
+            [*inside, *command],
             stdout=subprocess.PIPE,
             stderr=self._log,
             text=True,

@@ -74,7 +74,9 @@ def test_a_still_is_read_in_tiles_and_turned_as_its_exif_says(client):
 
 def test_what_cannot_be_seen_is_not_described_and_the_stream_goes_on(client):
     black = Packet("video", 0, media.jpeg(media.flat(0, 1)[0]))
-    assert [each.text for each in answers(client, Ask(id=1), black, Ask(), Ask(id=2, still=b"words"))] == [
+    assert [
+        each.text for each in answers(client, Ask(id=1), black, Ask(), Ask(id=2, still=b"words"))
+    ] == [
         "There is no picture.",
         "Too dark to describe.",
         "The image is not a JPEG, PNG or WebP of at most 64 megapixels.",

@@ -189,12 +189,21 @@ def test_streams_past_the_limit_are_refused(models, tmp_path):
         ("port = -1", "port = -1"),
         ("gpu_memory = 0.5", "gpu_memory = 0.5"),
         ("=", "not TOML"),
+        ('[cameras.door]\nurl = "rtsp://a"\nmask = []', "cameras.door: there is no setting 'mask'"),
+        ('[cameras.door]\nurl = "rtsp://a"\nmasks = [[0, 0, 640, 40]]', "cameras.door.masks = 640"),
+        ('[cameras.door]\nurl = "rtsp://a:${UNSET_PASSWORD}@b"', "UNSET_PASSWORD is not set"),
+        ('[cameras.door]\nurl = "a:hunter2@b"', "must be a capture device, or start with rtsp://"),
+        ('[cameras."a/b"]\nurl = "rtsp://a:hunter2@b"', "'a/b' may have only letters"),
+        ('[cameras]\ndoor = "rtsp://a:hunter2@b"', "cameras.door: Input should be"),
+        ('[cameras.door]\nurl = "rtsp://a"\nsounds = ["Sirin"]', "did you mean 'Siren'"),
+        ('[mqtt]\nhost = "a"\npasword = "hunter2"', "did you mean 'password'"),
     ],
 )
-def test_a_bad_setting_is_refused_at_start(tmp_path, text, cause):
+def test_a_bad_setting_is_refused_at_start(models, tmp_path, text, cause):
     (tmp_path / "earsight.toml").write_text(text)
-    result = earsight("serve", "--config", tmp_path / "earsight.toml")
+    result = earsight("serve", "--config", tmp_path / "earsight.toml", "--models", models)
     assert result.returncode == 1
+    assert "hunter2" not in result.stderr
     assert cause in result.stderr
 
 

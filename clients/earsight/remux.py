@@ -4,6 +4,7 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from fractions import Fraction
+from itertools import chain, islice
 from typing import Any
 
 import av
@@ -11,6 +12,7 @@ from av.container import InputContainer, OutputContainer
 from av.stream import Disposition
 
 from earsight_protos.feeds import Feed
+from earsight_protos.resampling import Resampler
 from earsight_protos.turn import Turn
 
 MUXER_OPTIONS = {
@@ -25,6 +27,7 @@ COPIED = {
     *("aac", "ac3", "eac3", "flac", "mp2", "mp3", "opus", "vorbis", "pcm_s16le"),
 }
 MAX_LEAP = 10.0  # Seconds. A live source's timestamp that leaps further is a splice, not a pause.
+MAX_EARLY_PACKETS = 2000  # About half a minute.
 
 Opened = InputContainer | Feed
 
@@ -45,7 +48,7 @@ class _Sink:
 class _Track:
     """One stream on its way to the muxer, which refuses timestamps that are absent or step back."""
 
-    def __init__(self, stream: Any, output: OutputContainer, live: bool) -> None:
+    def __init__(self, stream: Any, output: OutputContainer, live: bool, header: bytes) -> None:
         codec = stream.codec_context.codec.canonical_name
         # MPEG-TS carries AAC without the header that Matroska needs.
         self._copied = codec in COPIED and (codec != "aac" or bool(stream.codec_context.extradata))
@@ -57,8 +60,10 @@ class _Track:
         self._out: Any
         if self._copied:
             self._out = output.add_stream_from_template(stream, opaque=True)
+            if stream.type == "video" and header:
+                self._out.codec_context.extradata = header
             if stream.type == "video" and not stream.width:
-                # No keyframe has come yet. The muxer wants a size, and the decoder finds the true one.
+                # No keyframe had come. The muxer wants a size; the decoder finds the true one.
                 self._out.codec_context.width = self._out.codec_context.height = 16
         elif stream.type == "video":
             self._out = output.add_stream("mjpeg", options={"qmin": "3", "qmax": "3"})
@@ -66,6 +71,7 @@ class _Track:
             self._out.pix_fmt, self._out.codec_context.time_base = "yuvj420p", Fraction(1, 1000)
         else:
             self._out = output.add_stream("pcm_s16le", stream.rate, layout="mono")
+            self._resampler = Resampler("s16", "mono", stream.rate)
 
     def packets(self, packet: Any) -> Iterator[Any]:
         if not self._copied:
@@ -73,8 +79,10 @@ class _Track:
             with suppress(av.FFmpegError, ValueError):
                 for frame in packet.decode():
                     if isinstance(frame, av.VideoFrame):
-                        frame = Turn.stored(frame).frame(frame)
-                    yield from self._out.encode(frame)
+                        yield from self._out.encode(Turn.stored(frame).frame(frame))
+                    else:
+                        for resampled in self._resampler.resample(frame):
+                            yield from self._out.encode(resampled)
         elif packet.size and not (packet.is_discard and packet.stream.type == "audio"):
             packet.stream = self._out
             yield packet
@@ -105,6 +113,20 @@ def usable_streams(source: Opened) -> list[Any]:
     return [*(stream for stream in video[:1] if stream.codec_context), *audio[:1]]
 
 
+def _until_header(first: Any, packets: Iterator[Any]) -> tuple[list[Any], bytes | None]:
+    """Matroska begins with the video's parameters. A stream that was joined between keyframes may
+    not have given them yet: then the next keyframe does, or None says that there is none."""
+    codec, early = first.codec_context, []
+    if codec.codec.canonical_name not in ("h264", "hevc") or codec.extradata:
+        return [], b""
+    for packet in islice(packets, MAX_EARLY_PACKETS):
+        if packet.stream is not first:
+            early.append(packet)
+        elif packet.is_keyframe:
+            return [*early, packet], bytes(packet)
+    return early, None
+
+
 def remux(source: Opened, live: bool, paced: bool) -> Generator[bytes, None, None]:
     """With `paced`, each packet is held back until its own time has come."""
     sink, streams = _Sink(), usable_streams(source)
@@ -114,9 +136,12 @@ def remux(source: Opened, live: bool, paced: bool) -> Generator[bytes, None, Non
         av.open(sink, "w", "matroska", container_options=MUXER_OPTIONS) as output,
         closing(packets),
     ):
-        tracks = {stream.type: _Track(stream, output, live) for stream in streams}
-        for read in packets:
-            track = tracks[read.stream.type]
+        early, header = _until_header(streams[0], packets)
+        streams = streams[1:] if header is None and len(streams) > 1 else streams
+        tracks = {stream.type: _Track(stream, output, live, header or b"") for stream in streams}
+        for read in chain(early, packets):
+            if not (track := tracks.get(read.stream.type)):
+                continue
             for packet in track.packets(read):
                 due = track.stamp(packet)
                 if paced:

@@ -7,6 +7,7 @@ from typing import Any
 import av
 
 from earsight_protos.jpeg import COARSEST, fitted, jpeg
+from earsight_protos.resampling import Resampler
 
 from ..media import Packet
 
@@ -69,13 +70,10 @@ class Opus:
         self._codec = codec = av.CodecContext.create("libopus", "w")
         codec.sample_rate, codec.layout, codec.format = AUDIO_RATE, "mono", "flt"
         codec.bit_rate, codec.options = AUDIO_BITS, {"frame_duration": str(AUDIO_PACKET_MS)}
-        self._format: object = None
-        self._resampler = av.AudioResampler()
+        self._resampler = Resampler("flt", "mono", AUDIO_RATE)
         self._time = float("-inf")
 
     def packets(self, time: float, frame: av.AudioFrame) -> Iterator[Packet]:
-        if (format := (frame.format.name, frame.layout.name, frame.sample_rate)) != self._format:
-            self._format, self._resampler = format, av.AudioResampler("flt", "mono", AUDIO_RATE)
         frame.pts = None
         for resampled in self._resampler.resample(frame):
             for packet in self._codec.encode(resampled):

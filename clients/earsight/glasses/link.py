@@ -47,7 +47,8 @@ class Link:
     def close(self) -> None:
         self._closed = True
         self._ready.set()
-        self._client.close()
+        # Closing waits for a send that is under way, which a dead link never finishes.
+        threading.Thread(target=self._client.close, daemon=True).start()
 
     def _lag(self, now: float) -> float:
         with suppress(IndexError):

@@ -6,6 +6,8 @@ from pathlib import Path
 import av
 import numpy as np
 
+from earsight_protos.resampling import Resampler
+
 from .decode import decode_file
 
 SAMPLE_RATE = 16_000
@@ -18,30 +20,23 @@ class MonoTrack:
     """Resamples whatever arrives; sample n lies n / SAMPLE_RATE seconds into the stream."""
 
     def __init__(self) -> None:
-        self._format: tuple[str, str, int] | None = None
-        self._resampler = av.AudioResampler()
+        self._resampler = Resampler("flt", None, SAMPLE_RATE)
         self._count = 0
 
     def add(self, time: float, frame: av.AudioFrame) -> Iterator[np.ndarray]:
-        # A resampler keeps the first format that it sees, so a change needs a new one.
-        if (current := (frame.format.name, frame.layout.name, frame.sample_rate)) != self._format:
-            yield from self.flush()
-            self._format = current
-            self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, threads=1)
         missing = round(time * SAMPLE_RATE) - self._count
         if missing > MAX_DRIFT * SAMPLE_RATE:
             self._count += missing
             for done in range(0, missing, SAMPLE_RATE):
                 yield np.zeros(min(SAMPLE_RATE, missing - done), np.float32)
         frame.pts = None
-        yield from self._resampled(frame)
+        yield from self._mono(self._resampler.resample(frame))
 
     def flush(self) -> Iterator[np.ndarray]:
-        if self._format:
-            yield from self._resampled(None)
+        return self._mono(self._resampler.flush())
 
-    def _resampled(self, frame: av.AudioFrame | None) -> Iterator[np.ndarray]:
-        for resampled in self._resampler.resample(frame):
+    def _mono(self, frames: list[av.AudioFrame]) -> Iterator[np.ndarray]:
+        for resampled in frames:
             self._count += resampled.samples
             channels = resampled.to_ndarray().reshape(resampled.samples, -1)
             mono = channels.mean(axis=1) if channels.shape[1] > 1 else channels[:, 0]

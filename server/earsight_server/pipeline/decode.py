@@ -156,6 +156,9 @@ class Decoder:
         except av.FFmpegError as error:
             self._damaged(f"{codec.name}: {error.strerror}")
             return
+        # A decoder hides what damage it can, and only marks the frame.
+        if (packet and packet.is_corrupt) or any(frame.is_corrupt for frame in frames):
+            self._on_damage()
         for frame in frames:
             self._decoded, self._damage_run = True, 0
             if isinstance(frame, av.AudioFrame):

@@ -9,8 +9,8 @@ import numpy as np
 
 from earsight_protos.bundle_pb2 import ClipCaptioner, Features, Manifest
 
+from .background import NEWS_ABOVE, RECHECK_SECONDS, Background
 from .graph import Tensors
-from .picture import Picture
 from .steps import CLIP_FRAMES, STEP_SECONDS, Step
 from .view import CHANGED_ABOVE, CLEAR, View
 
@@ -56,6 +56,7 @@ class FeatureTrack:
         self._motion_of = graphs.get(features.motion.graph)
         self._size, self._lazy = features.appearance.size, lazy
         self._look: Look = NOTHING.copy
+        self._background, self._looked = Background(), 0.0
         self._embedded: View | None = None
         self._previous: View | None = None
         self._appearance = self._motion = NOTHING
@@ -69,7 +70,7 @@ class FeatureTrack:
         view = step.view
         usable = view.condition == CLEAR
         if usable:
-            self._changes.append(self._embed(step.picture, view))
+            self._changes.append(self._embed(step))
             if self._motion_of and any(self._changes):
                 self._motion = self._motion_of({"pixels": np.stack(step.clip)})["features"]
         settled = self._previous is not None and view.change_from(self._previous) < SETTLED_BELOW
@@ -78,15 +79,24 @@ class FeatureTrack:
             return None
         return Observation(step.time, self._appearance, self._motion, usable, settled, self._look)
 
-    def _embed(self, picture: Picture, view: View) -> bool:
-        if self._embedded is not None and view.change_from(self._embedded) <= CHANGED_ABOVE:
+    def _embed(self, step: Step) -> bool:
+        """Says whether the view has changed."""
+        self._background.add(step.view)
+        changes = step.view.changes_from(self._embedded) if self._embedded else None
+        if changes is not None and changes.max() <= CHANGED_ABOVE:
+            return False
+        usual = changes is not None and len(self._appearance) and self._background.explains(changes)
+        if usual and step.time - self._looked < RECHECK_SECONDS:
             return False
         if infer := self._appearance_of:
-            pixels = picture.rgb(self._size)
-            self._look = cache(lambda: infer({"pixels": pixels})["features"])
+            pixels, self._looked = step.picture.rgb(self._size), step.time
+            look = cache(lambda: infer({"pixels": pixels})["features"])
             if not self._lazy:
-                features = self._look()
-                self._appearance = features / max(float(np.linalg.norm(features)), 1e-6)
-                self._look = features.copy  # Lets go of the pixels.
-        self._embedded = view
+                features = look()
+                appearance = features / max(float(np.linalg.norm(features)), 1e-6)
+                if usual and 1 - appearance @ self._appearance < NEWS_ABOVE:
+                    return False
+                self._appearance = appearance
+            self._look = look if self._lazy else features.copy  # Lets go of the pixels.
+        self._embedded = step.view
         return True

@@ -43,10 +43,14 @@ class FrameRequests:
         self._requests = []
 
     def _request(self, photo: Photo, urgent: bool = True) -> Future[str]:
-        """A view that has come back, as an empty room does, gets the caption that it had."""
+        """A view that has come back, as an empty room does, gets the caption that it had. So does
+        one in which only the light has changed."""
         self.picture = photo.picture
         for view, request in reversed(self._asked):
             if not request.cancelled() and photo.view.change_from(view) <= CHANGED_ABOVE:
+                return request
+        for view, request in reversed(self._asked):
+            if not request.cancelled() and photo.view.is_relit(view):
                 return request
         pixels = photo.picture.rgb(self._model.size)
         request = self._stage.submit(Request(self._model, pixels), urgent and self._live)

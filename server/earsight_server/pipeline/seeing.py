@@ -97,7 +97,7 @@ class Seeing:
         self._captioning.abandon()
 
     def _step(self, step: Step) -> None:
-        self._report(self._condition.add(step.time, step.view.condition))
+        self._report(self._condition.add(step.time, step.view.condition, step.view.barely))
         verbosity = self._outlet.verbosity
         if isinstance(self._timeline, Timeline):
             self._timeline.gap = (

@@ -25,6 +25,9 @@ TOGETHER_SECONDS, SPECIAL_SECONDS = 5.0, 1.0
 # A model is slow to know a sound, and to forget it. Within these seconds, the level tells better
 # when it began and ended.
 MAX_BACKDATING, MAX_TRIMMING = 3.0, 1.5
+# One creak stays in a model's window for seconds. From and until this long after the level fell
+# back, a sound that must be heard to last gets no vote.
+ECHO, LASTING_SECONDS = (0.75, 3.0), 2.0
 
 
 @dataclass
@@ -53,6 +56,7 @@ class SoundEvents:
         start = self._start(time, salient)
         if level == Level.RAISED:
             self._fall = time
+        echoing = self._fall > 0 and ECHO[0] <= time - self._fall < ECHO[1]
         for run in self._runs.values():
             run.strength *= FADE
         heard: set[int] = set()
@@ -67,7 +71,8 @@ class SoundEvents:
             heard.add(source)
             if not (salient or self._vocabulary.is_special(source)):
                 threshold = max(threshold, min(threshold * STEADY_BOOST, SURE))
-            if score >= threshold and not run.id:
+            lasting = self._labels[source].min_seconds >= LASTING_SECONDS
+            if score >= threshold and not run.id and not (lasting and echoing):
                 voters[source] = max(voters.get(source, 0), score)
         for source in sorted(voters, key=self._urgency, reverse=True):
             if self._is_elected(source, voters[source]):
