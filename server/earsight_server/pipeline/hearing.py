@@ -72,7 +72,7 @@ class Hearing:
             self._outlet.present.power = float(hop @ hop) / HOP_SAMPLES
             audible = level != Level.SILENT
             scores = self._scores(window, audible)
-            self._emit(self._sounds.add(time, scores, level))
+            self._emit(self._sounds.add(time, scores, level, self._loudness.has_lone_clicks))
             if self._top:
                 self._outlet.emit(self._top_scores(time, scores))
             self._outlet.observe_lag("sound", time)

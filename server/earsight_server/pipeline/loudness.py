@@ -11,6 +11,8 @@ from .audio import HOP_SAMPLES
 SILENT_BELOW = 3e-4  # A peak of -70 dBFS.
 # In hops:
 SILENT_FOR, RECENT, BACKGROUND = 2, 4, 40
+LONE_CLICKS, CLICKS_WITHIN = 3, 16
+CLICK_ABOVE = 1.2  # In power, over the median hop.
 STANDS_OUT = 2.0  # In power, over the background's quietest hop.
 
 
@@ -25,6 +27,12 @@ class Loudness:
     def __init__(self) -> None:
         self._peaks: deque[float] = deque(maxlen=SILENT_FOR)
         self._powers: deque[float] = deque(maxlen=BACKGROUND)
+
+    @property
+    def has_lone_clicks(self) -> bool:
+        powers = sorted(islice(self._powers, CLICKS_WITHIN))
+        bar = CLICK_ABOVE * powers[len(powers) // 2]
+        return 0 < sum(power > bar for power in powers) <= LONE_CLICKS
 
     def add(self, window: np.ndarray) -> Level:
         hop = window[-HOP_SAMPLES:]

@@ -25,15 +25,14 @@ TOGETHER_SECONDS, SPECIAL_SECONDS = 5.0, 1.0
 # A model is slow to know a sound, and to forget it. Within these seconds, the level tells better
 # when it began and ended.
 MAX_BACKDATING, MAX_TRIMMING = 3.0, 1.5
-# One creak stays in a model's window for seconds. From and until this long after the level fell
-# back, a sound that must be heard to last gets no vote.
-ECHO, LASTING_SECONDS = (0.75, 3.0), 2.0
+LASTING_SECONDS = 2.0  # A label that needs this many votes is of a sound that goes on.
 
 
 @dataclass
 class _Run:
     start: float
     last: float
+    sparked: bool = False  # Whether it began with a lone click.
     votes: float = 0.0  # In seconds.
     strength: float = 0.0  # The recent peak of its scores, as a multiple of their thresholds.
     score: float = 0.0
@@ -50,13 +49,15 @@ class SoundEvents:
         self._runs: dict[int, _Run] = {}
         self._rise = self._fall = 0.0  # When the level last left the background, and came back.
 
-    def add(self, time: float, scores: np.ndarray, level: Level) -> Iterator[pb.Sound]:
-        """Takes the scores of the window that ends at `time`. Dangers come out first."""
+    def add(self, time: float, scores: np.ndarray, level: Level, lone: bool = False) -> Iterator[pb.Sound]:
+        """Takes the scores of the window that ends at `time`. Dangers come out first.
+
+        `lone` says that it holds a click or two. They stay in a model's window for seconds, and
+        would pass for a fire or a clock."""
         salient = level in (Level.RAISED, Level.FALLEN)
         start = self._start(time, salient)
         if level == Level.RAISED:
             self._fall = time
-        echoing = self._fall > 0 and ECHO[0] <= time - self._fall < ECHO[1]
         for run in self._runs.values():
             run.strength *= FADE
         heard: set[int] = set()
@@ -64,7 +65,7 @@ class SoundEvents:
         for index in (scores >= self._faint).nonzero()[0].tolist():
             source, score = self._vocabulary.source(index), float(scores[index])
             threshold = float(self._vocabulary.thresholds[index])
-            run = self._runs.setdefault(source, _Run(start, time))
+            run = self._runs.setdefault(source, _Run(start, time, sparked=lone))
             run.last, run.score = time, max(run.score, score)
             run.strength = max(run.strength, score / threshold)
             run.totals[index] += score
@@ -72,7 +73,7 @@ class SoundEvents:
             if not (salient or self._vocabulary.is_special(source)):
                 threshold = max(threshold, min(threshold * STEADY_BOOST, SURE))
             lasting = self._labels[source].min_seconds >= LASTING_SECONDS
-            if score >= threshold and not run.id and not (lasting and echoing):
+            if score >= threshold and not run.id and not (lone and lasting and run.sparked):
                 voters[source] = max(voters.get(source, 0), score)
         for source in sorted(voters, key=self._urgency, reverse=True):
             if self._is_elected(source, voters[source]):
