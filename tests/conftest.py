@@ -32,7 +32,7 @@ def own_models(models, tmp_path):
 
 @pytest.fixture(scope="session")
 def server(models):
-    with Server(models) as running:
+    with Server(models, "--capacity=0") as running:
         yield running
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import itertools
 import json
 import os
 import re
@@ -20,7 +21,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from earsight import Caption, EarsightError, Sound, Status
+from earsight import Caption, EarsightError, Packet, Sound, Status
 
 COMMAND = [sys.executable, "-m", "earsight"]
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -67,19 +68,27 @@ class Server:
             text=True,
             env=os.environ | (env or {}),
         )
-        line = self.process.stdout.readline()
-        assert line, self.log()
+        try:
+            line = self.process.stdout.readline()
+            assert line
+        except BaseException:
+            self.process.kill()
+            print(self.log())
+            raise
         self.address = line.split()[-1]
-        self._metrics = re.search(r"http://\S+/metrics", self.log())[0]
-        self.page = re.search(r"page is at (\S+)", self.log())[1]
+        self.metrics = re.search(r"https?://\S+/metrics", self.log())[0]
+        self.page = re.search(r"page is at (\S+/)", self.log())[1]
 
     def log(self):
         self._log.seek(0)
         return self._log.read()
 
+    def scrape(self):
+        with DIRECT.open(self.metrics) as page:
+            return page.read().decode()
+
     def samples(self):
-        with DIRECT.open(self._metrics) as page:
-            families = text_string_to_metric_families(page.read().decode())
+        families = text_string_to_metric_families(self.scrape())
         return [sample for family in families for sample in family.samples]
 
     def metric(self, name, **labels):
@@ -128,6 +137,13 @@ class Collected(list):
 
         eventually(found, seconds, lambda: (self.error, self[after:]))
         return found()
+
+
+def paced(jpeg):
+    """A live view that never changes or ends."""
+    for number in itertools.count():
+        yield Packet("video", number / 4, jpeg)
+        time.sleep(1 / 4)
 
 
 def captions(events):

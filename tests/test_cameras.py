@@ -40,7 +40,9 @@ def site(models):
         config += f'[cameras.web]\nurl = "{web.url}"\nrotate = 180\nmasks = [[0.5, 0, 1, 1]]\n'
         config += '[cameras.device]\nurl = "lavfi:testsrc2=rate=4,realtime"\n'
         config += 'microphone = "lavfi:sine=frequency=200,arealtime"\n'
-        server = stack.enter_context(Server(models, config=config, env={"SECRET": PASSWORD}))
+        server = stack.enter_context(
+            Server(models, "--capacity=0", config=config, env={"SECRET": PASSWORD})
+        )
         client = stack.enter_context(Client(server.address))
         told = {name: Collected(client.subscribe(name)) for name in client.cameras()}
         yield SimpleNamespace(server=server, client=client, told=told, mtx=mtx, web=web)

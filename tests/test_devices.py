@@ -22,6 +22,8 @@ from earsight_export.publish import amend
 from earsight_export.vlm.export import HALF_TOLERANCE, divergence
 from earsight_models.adapter.network import Adapter
 from earsight_models.stock_vlm import StockVlm
+from earsight_server.engines import Engines
+from earsight_server.local import Local
 from earsight_server.pipeline.bundle import Bundle
 from earsight_server.pipeline.device import CUDA_BUCKETS, Device
 from earsight_server.pipeline.engine import Engine
@@ -117,8 +119,9 @@ def test_streams_share_batches_and_one_without_memory_ends_alone(bundle, device,
         return captions([each async for each in client.stream(frame, live=True, video="jpeg")])
 
     async def run(engine):
+        settings = Settings(port=0, capacity=0)
         async with (
-            serving(engine, Settings(port=0), web=False) as addresses,
+            serving(Local(Engines(settings, engine), settings), settings, web=False) as addresses,
             AsyncClient(addresses.grpc) as client,
         ):
             compute = engine.captions._compute

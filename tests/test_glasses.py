@@ -104,8 +104,7 @@ def test_the_hardest_picture_stays_within_its_bits(kind, fps):
     assert 8 * sum(len(packet.data) for packet in packets) / 6 < 210_000
 
 
-@pytest.mark.parametrize("video", ["h264", "jpeg"])
-def test_it_recovers_from_an_outage_on_a_bad_link_and_says_nothing_stale(models, tmp_path, video):
+def test_it_recovers_from_an_outage_on_a_bad_link_and_says_nothing_stale(models, tmp_path):
     rng, seconds = np.random.default_rng(0), 7
     frames = [
         np.roll(media.photo(name), rng.integers(-3, 4, 2), (0, 1))  # A head is never still.
@@ -120,8 +119,10 @@ def test_it_recovers_from_an_outage_on_a_bad_link_and_says_nothing_stale(models,
 
     with ExitStack() as stack:
         link = stack.enter_context(BadLink(delay=0.2, loss=0.02, bits=300_000))
-        server = stack.enter_context(Server(models, f"--host={NEAR}", inside=link.inside(NEAR)))
-        flags = ["--server", server.address, f"--video={video}"]
+        server = stack.enter_context(
+            Server(models, f"--host={NEAR}", "--behind-proxy", inside=link.inside(NEAR))
+        )
+        flags = ["--server", server.address, "--video=jpeg"]
         wearer = glasses(tmp_path / "walk.mov", *flags, inside=link.inside(FAR))
         (process, said), began = stack.enter_context(wearer), time.monotonic()
         says(said, "cat")

@@ -80,8 +80,8 @@ def test_questions_are_sorted(question, kind):
 
 @given(st.lists(st.sampled_from(["event", "read", "leave"])), st.integers(1, 5))
 def test_a_subscriber_gets_every_event_once_and_in_order_or_is_told_that_it_has_not(steps, kept):
-    def stamped(status, seq):
-        return pb.WatchResponse(status=status, seq=seq)
+    def missed(seq):
+        return pb.WatchResponse(seq=seq)
 
     history, got = History(7, kept, 0), []
     subscription = Subscription(history, "", bool)
@@ -92,7 +92,7 @@ def test_a_subscriber_gets_every_event_once_and_in_order_or_is_told_that_it_has_
             history.add(pb.WatchResponse(sound=sound, seq=cursor(7, sound.id)), None)
         elif step == "leave":
             subscription = Subscription(history, last, bool)
-        for response in subscription.news(stamped) if step == "read" else ():
+        for response in subscription.news(missed) if step == "read" else ():
             got.append(response.sound.id or None)
             last = response.seq
     assert ([0, *got])[-1] == history.count

@@ -144,7 +144,7 @@ def test_metrics_cover_streams_events_lag_and_every_stage(client, server):
     frames = media.still("chelsea", 4) + media.still("coffee", 4)
     list(client.stream(media.jpeg_packets(frames), live=False, video="jpeg"))
     list(client.stream(media.pcm_packets(media.beeps(2)), live=True, audio=PCM))
-    assert all(sample.name.startswith("earsight_") for sample in server.samples())
+    assert all(sample.name.startswith(("earsight_", "process_")) for sample in server.samples())
     assert server.metric("streams_total", code="OK") >= 2
     assert server.metric("events_total", type="caption") >= 4
     assert server.metric("lag_seconds_count", track="sound") > 0

@@ -2,6 +2,7 @@
 
 from .calls import Description, Filter
 from .client import AsyncClient, Client
+from .credentials import Credentials
 from .errors import EarsightError
 from .events import Answer, Caption, Event, Ready, Scene, Scores, Sound, Status
 from .media import Ask, AudioFormat, Packet, SetVerbosity, SoundOptions
@@ -13,6 +14,7 @@ __all__ = [
     "AudioFormat",
     "Caption",
     "Client",
+    "Credentials",
     "Description",
     "EarsightError",
     "Event",

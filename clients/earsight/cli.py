@@ -15,6 +15,8 @@ SUMMARIES = {
     "subscribe": "print the events of a server's camera",
     "describe": "describe an image or a camera's view, or ask about it",
     "serve": "run the gRPC server",
+    "secure": "make a certificate and a token for a home network",
+    "health": "ask the server on this machine whether it is serving",
     "export": "build the model bundle",
     "import": "make a checkpoint from weights trained elsewhere",
     "teach": "teach it your own sounds",

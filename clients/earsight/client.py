@@ -12,15 +12,18 @@ from collections.abc import (
     Iterator,
 )
 from contextlib import aclosing, contextmanager
+from functools import partial
+from types import SimpleNamespace
 from typing import Any, Self, Unpack
 
 import grpc
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.earsight_pb2_grpc import EarsightServiceStub
-from earsight_protos.limits import CHANNEL_OPTIONS, DEFAULT_PORT
+from earsight_protos.limits import CHANNEL_OPTIONS, DEFAULT_PORT, ID_HEADER, RETRY_HEADER
 
 from .calls import Description, Filter, describe_request, subscribe_request
+from .credentials import Credentials
 from .errors import EarsightError
 from .events import Event, from_response, position_of
 from .media import Media, Options, StreamOptions, config_request, media_requests
@@ -37,10 +40,20 @@ OnPosition = Callable[[float], object]
 
 
 class _Connected:
-    def __init__(self, address: str, channels: Any) -> None:
-        self._address = address
-        self._channel = channels.insecure_channel(address, OPTIONS)
-        self._stub: Any = EarsightServiceStub(self._channel)
+    _channels: Any
+
+    def __init__(
+        self, address: str = DEFAULT_ADDRESS, credentials: Credentials | None = None
+    ) -> None:
+        credentials = credentials or Credentials()
+        headers, secure = credentials.headers(), credentials.channel(address)
+        if secure:
+            self._channel = self._channels.secure_channel(address, secure, OPTIONS)
+        else:
+            self._channel = self._channels.insecure_channel(address, OPTIONS)
+        self._address, self._secure = address, bool(secure)
+        methods = vars(EarsightServiceStub(self._channel)).items()
+        self._stub = SimpleNamespace(**{name: partial(m, metadata=headers) for name, m in methods})
 
     @contextmanager
     def _explained(self, faults: Iterable[Exception] = ()) -> Iterator[None]:
@@ -48,18 +61,25 @@ class _Connected:
         try:
             yield
         except grpc.RpcError as failure:
-            error: Any = failure
-            text = error.details() or error.code().name
-            if error.code() == grpc.StatusCode.UNAVAILABLE and not text.startswith("the "):
-                text = f"no server answers at {self._address} ({text})"  # The words are gRPC's.
-            faults = [*faults, EarsightError(text, error.code())]
+            faults = [*faults, self._error(failure)]
         for fault in faults:
             raise fault
 
+    def _error(self, error: Any) -> EarsightError:
+        text, trailers = (
+            error.details() or error.code().name,
+            dict(iter(error.trailing_metadata() or ())),
+        )
+        if error.code() == grpc.StatusCode.UNAVAILABLE and ID_HEADER not in trailers:
+            text = f"no server answers at {self._address} ({text})"
+            if not self._secure and "refused" not in text:
+                text += ". If it has TLS, give its certificate with --ca"
+        wait = trailers.get(RETRY_HEADER, "")
+        return EarsightError(text, error.code(), int(wait) / 1000 if wait.isdecimal() else None)
+
 
 class Client(_Connected):
-    def __init__(self, address: str = DEFAULT_ADDRESS) -> None:
-        super().__init__(address, grpc)
+    _channels = grpc
 
     def watch(
         self,
@@ -143,8 +163,7 @@ class Client(_Connected):
 class AsyncClient(_Connected):
     """`Client` for asyncio. Make it inside the event loop that will use it."""
 
-    def __init__(self, address: str = DEFAULT_ADDRESS) -> None:
-        super().__init__(address, grpc.aio)
+    _channels = grpc.aio
 
     async def watch(
         self,

@@ -4,8 +4,11 @@ import grpc
 
 
 class EarsightError(Exception):
-    """`code` is the call's gRPC status, or None if the fault was on this side."""
+    """`code` is the call's gRPC status, or None if the fault was on this side. A server that
+    is full gives `retry_after`, in seconds."""
 
-    def __init__(self, message: str, code: grpc.StatusCode | None = None) -> None:
+    def __init__(
+        self, message: str, code: grpc.StatusCode | None = None, retry_after: float | None = None
+    ) -> None:
         super().__init__(message)
-        self.code = code
+        self.code, self.retry_after = code, retry_after

@@ -1,11 +1,13 @@
 """The flags that several commands share."""
 
 import argparse
+import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import partial
 
 from .client import DEFAULT_ADDRESS, Client
+from .credentials import Credentials
 from .local import local_server
 from .media import VERBOSITIES
 
@@ -18,6 +20,14 @@ def add_server_flags(parser: argparse.ArgumentParser, may_start: bool = True) ->
     else:
         about = f"default: {DEFAULT_ADDRESS}"
         either.add_argument("--server", metavar="HOST:PORT", default=DEFAULT_ADDRESS, help=about)
+    add = parser.add_argument_group(
+        "for a server that has TLS; its token goes in EARSIGHT_TOKEN"
+    ).add_argument
+    about = "its certificate, or its authority's (default: EARSIGHT_CA)"
+    add("--ca", metavar="FILE", default=os.environ.get("EARSIGHT_CA"), help=about)
+    add("--tls", action="store_true", help="trust the public authorities")
+    add("--cert", metavar="FILE", help="this client's certificate, for mutual TLS")
+    add("--key", metavar="FILE", help="and its key")
 
 
 def add_wearer_flags(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +44,10 @@ def add_wearer_flags(parser: argparse.ArgumentParser) -> None:
 @contextmanager
 def connector(args: argparse.Namespace) -> Iterator[Callable[[], Client]]:
     """Makes clients of the server that was named, or else of one that runs for as long as this."""
-    flags = [f"--models={args.models}"] if getattr(args, "models", None) else []
-    with nullcontext(args.server) if args.server else local_server(flags) as address:
+    if args.server:
+        token = os.environ.get("EARSIGHT_TOKEN", "")
+        credentials = Credentials(token, args.ca, args.tls, args.cert, args.key)
+        yield partial(Client, args.server, credentials)
+        return
+    with local_server([f"--models={args.models}"] if args.models else []) as address:
         yield partial(Client, address)

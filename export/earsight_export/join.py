@@ -82,7 +82,7 @@ def _try(bundle: Bundle, captioners: list[str]) -> None:
     try:
         with closing(Engine(bundle, Device(threads=usable_cores()))) as engine:
             for name in captioners:
-                outlet = Outlet("", False, lambda _: None, engine.metrics)
+                outlet = Outlet("", False, lambda *_: None, engine.metrics)
                 config = StreamConfig(mode=MODE_FILE, captioner=name)
                 run_stream(engine, config, decode_file(SAMPLE), outlet)
     except Exception as error:  # A graph that does not conform can fail in any way.

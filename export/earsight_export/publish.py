@@ -10,7 +10,7 @@ from google.protobuf import json_format
 from google.protobuf.message import Message
 
 from earsight_protos.bundle_pb2 import Manifest
-from earsight_server.pipeline.bundle import FORMAT, MANIFEST, Bundle, read_manifest
+from earsight_server.pipeline.bundle import FORMAT, MANIFEST, Bundle, checksum, read_manifest
 from earsight_server.pipeline.errors import BadSetup
 
 LOCK = ".earsight-lock"
@@ -43,6 +43,8 @@ def publish(
             keep_only(graphs, manifest)
             manifest.files.clear()
             manifest.files.update({path.name: path.stat().st_size for path in graphs.iterdir()})
+            manifest.checksums.clear()
+            manifest.checksums.update({path.name: checksum(path) for path in graphs.iterdir()})
             text = json_format.MessageToJson(manifest, preserving_proto_field_name=True)
             (graphs / MANIFEST).write_text(text, encoding="utf-8")
         except BaseException:
@@ -58,6 +60,7 @@ def amend(folder: Path, change: Callable[[Path, Manifest], None]) -> None:
 
     def build(graphs: Path, _: Bundle | None) -> Manifest:
         bundle = Bundle.open(folder)
+        bundle.require_undamaged()
         for name in bundle.manifest.files:
             shutil.copyfile(bundle.folder / name, graphs / name)
         change(graphs, bundle.manifest)

@@ -73,6 +73,26 @@ class Manifest(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class ChecksumsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     FORMAT_FIELD_NUMBER: _builtins.int
     TARGET_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
@@ -85,6 +105,7 @@ class Manifest(_message.Message):
     SCENE_FIELD_NUMBER: _builtins.int
     TAUGHT_FIELD_NUMBER: _builtins.int
     CLIP_CAPTIONERS_FIELD_NUMBER: _builtins.int
+    CHECKSUMS_FIELD_NUMBER: _builtins.int
     format: _builtins.int
     """The version of the bundle format."""
     target: _builtins.str
@@ -127,6 +148,10 @@ class Manifest(_message.Message):
     def clip_captioners(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClipCaptioner]:
         """Captioners that read features, and not pixels."""
 
+    @_builtins.property
+    def checksums(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """The CRC-32 of each file, by its path."""
+
     def __init__(
         self,
         *,
@@ -142,10 +167,11 @@ class Manifest(_message.Message):
         scene: Global___SoundModel | None = ...,
         taught: _abc.Iterable[Global___SoundModel] | None = ...,
         clip_captioners: _abc.Iterable[Global___ClipCaptioner] | None = ...,
+        checksums: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["appearance", b"appearance", "motion", b"motion", "proposer", b"proposer", "scene", b"scene", "sound", b"sound"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["appearance", b"appearance", "captioners", b"captioners", "clip_captioners", b"clip_captioners", "files", b"files", "folder", b"folder", "format", b"format", "motion", b"motion", "proposer", b"proposer", "scene", b"scene", "sound", b"sound", "target", b"target", "taught", b"taught"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["appearance", b"appearance", "captioners", b"captioners", "checksums", b"checksums", "clip_captioners", b"clip_captioners", "files", b"files", "folder", b"folder", "format", b"format", "motion", b"motion", "proposer", b"proposer", "scene", b"scene", "sound", b"sound", "target", b"target", "taught", b"taught"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -3,10 +3,10 @@
 import asyncio
 import queue
 import threading
-import uuid
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from contextvars import copy_context
 
 from av.codec.hwaccel import HWAccel
 
@@ -14,6 +14,7 @@ from earsight_protos import earsight_pb2 as pb
 from earsight_protos.limits import HEARTBEAT_SECONDS
 
 from . import intake
+from .logs import stream_id
 from .pipeline.asking import Asking
 from .pipeline.decode import Decoder, TimedFrame
 from .pipeline.engine import Engine
@@ -42,7 +43,7 @@ class Call:
     ) -> None:
         self._engine, self._hardware, self._config = engine, hardware, config
         self._loop = asyncio.get_running_loop()
-        name = config.name or f"stream-{uuid.uuid4().hex[:8]}"
+        name = config.name or f"stream-{stream_id.get()[:12]}"
         self._outlet = Outlet(name, config.mode == pb.MODE_LIVE, self._send, engine.metrics)
         self._outlet.verbosity = intake.verbosity(config.verbosity)
         self._asking = Asking(engine, self._outlet)
@@ -52,9 +53,12 @@ class Call:
         self._may_read = asyncio.Event()
         self._reading = asyncio.create_task(self._read(requests))
         self._ended = False
+        self._reason: Exception | None = None
+        self.present = self._outlet.present
 
     async def responses(self) -> AsyncIterator[pb.WatchResponse]:
-        threading.Thread(target=self._run, name="stream", daemon=True).start()
+        run = copy_context().run  # So that the thread's log lines name the stream.
+        threading.Thread(target=run, args=[self._run], name="stream", daemon=True).start()
         seq, regular = "", self._config.heartbeat_seconds
         due = self._loop.time() + HEARTBEAT_SECONDS
         while True:
@@ -75,6 +79,11 @@ class Call:
             if not (regular and seq):
                 due = self._loop.time() + (regular or HEARTBEAT_SECONDS)
             seq = item.seq
+
+    def stop(self, reason: Exception) -> None:
+        """Reads no more. The open events are closed, and then `responses` raises the reason."""
+        self._reason = reason
+        self._inbox.put(reason)
 
     def close(self) -> None:
         """Stops the pipeline, wherever it waits."""
@@ -100,6 +109,8 @@ class Call:
         decoder = Decoder(self._outlet.live, damaged.inc, self._hardware)
         for frame in intake.frames(self._config, self._pull(), decoder):
             self._require_open()
+            if self._reason:
+                raise self._reason
             yield frame
 
     def _pull(self) -> Iterator[pb.WatchRequest]:
@@ -130,7 +141,7 @@ class Call:
             self._inbox.put(error)
         self._inbox.put(None)
 
-    def _send(self, response: pb.WatchResponse) -> None:
+    def _send(self, response: pb.WatchResponse, _: object) -> None:
         self._require_open()
         if not self._outlet.live:
             self._room.acquire()

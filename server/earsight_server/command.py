@@ -8,24 +8,24 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
 from earsight_protos.bundle_pb2 import Manifest
 
-from .pipeline.bundle import MANIFEST, Bundle
-from .pipeline.engine import Engine
+from . import logs
+from .backend import Backend
+from .engines import Engines
+from .local import SWITCH_SECONDS, Local
+from .pipeline.bundle import MANIFEST
+from .pipeline.errors import BadSetup
 from .pipeline.vocabulary import taught_labels
 from .server import serving
 from .settings import Settings
 
 log = logging.getLogger(__name__)
-
-# Each thread that waits for the GIL wakes this often, and there can be hundreds. They all let go of
-# it far sooner by themselves.
-SWITCH_SECONDS = 0.05
 
 
 def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
@@ -37,20 +37,41 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add("--config", type=Path, metavar="FILE", help="a TOML file of settings")
     add("--device", choices=["auto", "cpu", "cuda"])
     add("--models", type=Path, metavar="DIR", help="the bundle's folder")
+    about = "how many busy cameras it admits (default: measured; 0 admits all)"
+    add("--capacity", type=float, metavar="N", help=about)
+    add("--log-format", choices=["text", "json"])
+    about = "a proxy provides TLS and authentication, so listen beyond loopback without them"
+    add("--behind-proxy", action="store_true", default=None, help=about)
     # For `watch`: no page, no metrics, no chatter, and exit when standard input closes.
     add("--private", action="store_true", help=argparse.SUPPRESS)
     flags = vars(parser.parse_args(argv))
     private = flags.pop("private")
+    if private:  # Its one client is its owner.
+        flags = flags | {"capacity": 0, "idle_seconds": 1e9, "max_megabits": 1e9}
     settings = Settings.load(flags.pop("config"), flags)
-    if private:
-        logging.getLogger(__package__).setLevel(logging.WARNING)
+    logs.configure(settings.log_format, logging.WARNING if private else logging.INFO)
+    if settings.tls:
+        settings.tls.context()  # A fault in its files should not wait for the models.
+    with _backend(settings) as backend:
+        asyncio.run(_serve(backend, settings, private))
+
+
+@contextmanager
+def _backend(settings: Settings) -> Iterator[Backend]:
+    if settings.ray:
+        try:
+            from .cluster.remote import Remote
+        except ModuleNotFoundError as error:
+            line = 'In Earsight\'s source folder, run: pip install ".[cpu,ray]"'
+            raise BadSetup(f"`[ray]` needs {error.name}. {line}") from error
+        with closing(Remote(settings)) as remote:
+            yield remote
+        return
     if not (settings.models / MANIFEST).exists():
         _export(settings)
-    bundle = Bundle.open(settings.models)
-    engine = Engine.on_best_device(bundle, settings.device, settings.threads, settings.gpu_memory)
-    sys.setswitchinterval(SWITCH_SECONDS)
-    with closing(engine):
-        asyncio.run(_serve(engine, settings, private))
+    with closing(Engines(settings)) as engines:
+        sys.setswitchinterval(SWITCH_SECONDS)
+        yield Local(engines, settings)
 
 
 def _export(settings: Settings) -> None:
@@ -62,19 +83,22 @@ def _export(settings: Settings) -> None:
         raise SystemExit(code)
 
 
-async def _serve(engine: Engine, settings: Settings, private: bool) -> None:
+async def _serve(backend: Backend, settings: Settings, private: bool) -> None:
     stopped = asyncio.Event()
     stop = partial(asyncio.get_running_loop().call_soon_threadsafe, stopped.set)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop())
     if private:
         threading.Thread(target=_when_input_closes, args=[stop], daemon=True).start()
-    async with serving(engine, settings, web=not private) as addresses:
-        log.info("%s", _hears(engine.manifest))
+    async with serving(backend, settings, web=not private) as addresses:
+        log.info("%s", _hears(backend.manifest))
+        if isinstance(backend, Local) and settings.capacity != 0:
+            log.info("Capacity: %g busy cameras, and more that are still", backend.capacity)
         log.info("Metrics at %s", addresses.metrics)
         log.info("The page is at %s", addresses.page)
         print(f"Listening on {addresses.grpc}", flush=True)
         await stopped.wait()
+        log.info("Stopping")
 
 
 def _hears(manifest: Manifest) -> str:

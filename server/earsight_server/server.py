@@ -2,24 +2,27 @@
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from typing import NamedTuple
 
 import grpc
-from aiohttp.web import AppRunner, TCPSite
+from aiohttp.web import Application, AppRunner, TCPSite
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
-from prometheus_client import start_http_server
 
 from earsight_protos.limits import CHANNEL_OPTIONS
 
-from . import service
+from . import scraping, service
+from .access import EVERYTHING, Access
+from .backend import Backend
 from .cameras.mqtt import Publisher
+from .certificates import expiry
 from .hub import Hub
 from .page.app import application
-from .pipeline.engine import Engine
 from .pipeline.errors import BadSetup
-from .pipeline.metrics import Metrics
 from .settings import Settings
+
+LAST_WORDS_SECONDS = 0.5
 
 
 class Addresses(NamedTuple):
@@ -29,17 +32,31 @@ class Addresses(NamedTuple):
 
 
 @asynccontextmanager
-async def serving(engine: Engine, settings: Settings, web: bool = True) -> AsyncIterator[Addresses]:
-    hub = Hub(engine, settings)
+async def serving(
+    backend: Backend, settings: Settings, web: bool = True
+) -> AsyncIterator[Addresses]:
     async with AsyncExitStack() as stack:
-        addresses = Addresses(await _grpc(hub, engine.metrics, settings, stack))
+        await stack.enter_async_context(backend.running())
+        hub, access = Hub(backend, settings), Access(settings.tokens)
+        status = health.aio.HealthServicer()
+        addresses = Addresses(await _grpc(service.Service(hub, access), status, settings, stack))
         if web:
-            scraped = _metrics(engine.metrics, settings, stack)
-            addresses = Addresses(addresses.grpc, scraped, await _page(hub, settings, stack))
+            page = application(hub, access, [settings.host, *settings.page_hosts])
+            scraped = await _web(scraping.application(backend, access), "metrics", settings, stack)
+            shown = await _web(page, "page", settings, stack)
+            addresses = Addresses(addresses.grpc, f"{scraped}metrics", shown)
+        if settings.tls:
+            backend.metrics.expiry.labels("server").set(
+                expiry(settings.tls.certificate.read_bytes())
+            )
         if settings.mqtt:
             publisher = Publisher(settings.mqtt, settings.cameras)
-            await stack.enter_async_context(publisher.running(hub.subscribe))
+            await stack.enter_async_context(
+                publisher.running(partial(hub.subscribe, grant=EVERYTHING))
+            )
         await stack.enter_async_context(hub.running())
+        await status.set(service.NAME, health_pb2.HealthCheckResponse.SERVING)
+        stack.push_async_callback(status.enter_graceful_shutdown)
         yield addresses
 
 
@@ -47,46 +64,42 @@ def _address(settings: Settings, port: int) -> str:
     return f"[{settings.host}]:{port}" if ":" in settings.host else f"{settings.host}:{port}"
 
 
-async def _grpc(hub: Hub, metrics: Metrics, settings: Settings, stack: AsyncExitStack) -> str:
+async def _grpc(
+    own: service.Service,
+    status: health.aio.HealthServicer,
+    settings: Settings,
+    stack: AsyncExitStack,
+) -> str:
     # With port reuse, a second server would silently take half of the first one's clients.
     server = grpc.aio.server(options=[*CHANNEL_OPTIONS, ("grpc.so_reuseport", 0)])
-    server.add_generic_rpc_handlers([service.Service(hub, metrics).handler()])
-    status = health.aio.HealthServicer()
-    await status.set(service.NAME, health_pb2.HealthCheckResponse.SERVING)
-    health_pb2_grpc.add_HealthServicer_to_server(status, server)
     names = [service.NAME, health.SERVICE_NAME, reflection.SERVICE_NAME]
-    reflection.enable_server_reflection(names, server)
-    address = _address(settings, settings.port)
+    server.add_generic_rpc_handlers([own.handler(), own.reflection(names)])
+    health_pb2_grpc.add_HealthServicer_to_server(status, server)
+    address, tls = _address(settings, settings.port), settings.tls
     try:
-        port = server.add_insecure_port(address)
+        if tls:
+            port = server.add_secure_port(address, tls.credentials())
+        else:
+            port = server.add_insecure_port(address)
     except RuntimeError as error:
         raise BadSetup(f"cannot listen on {address}: is it in use?") from error
     await server.start()
-    stack.push_async_callback(server.stop, None)
+    stack.push_async_callback(server.stop, LAST_WORDS_SECONDS)
     return _address(settings, port)
 
 
-def _metrics(metrics: Metrics, settings: Settings, stack: AsyncExitStack) -> str:
-    try:
-        http, _ = start_http_server(settings.metrics_port, settings.host, metrics.registry)
-    except OSError as error:
-        address = _address(settings, settings.metrics_port)
-        raise BadSetup(f"cannot serve metrics on {address}: {error.strerror}") from error
-    stack.callback(http.server_close)
-    stack.callback(http.shutdown)
-    return f"http://{_address(settings, http.server_port)}/metrics"
-
-
-async def _page(hub: Hub, settings: Settings, stack: AsyncExitStack) -> str:
-    app = application(hub, [settings.host, *settings.page_hosts])
-    runner = AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.5)
+async def _web(app: Application, kind: str, settings: Settings, stack: AsyncExitStack) -> str:
+    runner = AppRunner(
+        app, access_log=None, handler_cancellation=True, shutdown_timeout=LAST_WORDS_SECONDS
+    )
     await runner.setup()
     stack.push_async_callback(runner.cleanup)
+    port, tls = getattr(settings, f"{kind}_port"), settings.tls.context() if settings.tls else None
     try:
-        await TCPSite(runner, settings.host, settings.page_port).start()
+        await TCPSite(runner, settings.host, port, ssl_context=tls).start()
     except OSError as error:
-        if "page_port" in settings.model_fields_set:
-            address = _address(settings, settings.page_port)
-            raise BadSetup(f"cannot serve the page on {address}: {error.strerror}") from error
-        await TCPSite(runner, settings.host, 0).start()  # A second server on one machine.
-    return f"http://{_address(settings, runner.addresses[0][1])}/"
+        if kind != "page" or "page_port" in settings.model_fields_set:
+            address = _address(settings, port)
+            raise BadSetup(f"cannot serve the {kind} on {address}: is it in use?") from error
+        await TCPSite(runner, settings.host, 0, ssl_context=tls).start()  # Nobody chose that port.
+    return f"{'https' if tls else 'http'}://{_address(settings, runner.addresses[0][1])}/"

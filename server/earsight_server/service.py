@@ -1,73 +1,105 @@
 """The `earsight.v1` gRPC service."""
 
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, asynccontextmanager
 from typing import Any
 
 import grpc
 from google.protobuf.message import Message
+from grpc_reflection.v1alpha import reflection
+from grpc_reflection.v1alpha.reflection_pb2 import ServerReflectionRequest
 
 from earsight_protos import earsight_pb2 as pb
+from earsight_protos.limits import ID_HEADER, RETRY_HEADER
 
+from .access import Access, Grant
+from .backend import Responses
 from .hub import Hub
 from .intake import parsed
-from .outcomes import Outcome, outcome_of
-from .pipeline.metrics import Metrics
+from .outcomes import accounted
+from .rations import patience
 
 NAME = pb.DESCRIPTOR.services_by_name["EarsightService"].full_name
 Context = grpc.aio.ServicerContext
 
 
 class Service:
-    def __init__(self, hub: Hub, metrics: Metrics) -> None:
-        self._hub, self._metrics = hub, metrics
+    def __init__(self, hub: Hub, access: Access) -> None:
+        self._hub, self._access = hub, access
 
     def handler(self) -> grpc.GenericRpcHandler:
-        # Requests are parsed here, not by gRPC, so that one that is garbled gets a proper error.
-        methods: dict[str, grpc.RpcMethodHandler] = {
-            "Watch": grpc.stream_stream_rpc_method_handler(self._watch),
-            "Subscribe": grpc.unary_stream_rpc_method_handler(self._subscribe),
-            "ListCameras": self._unary(self._hub.list_cameras, pb.ListCamerasRequest),
-            "GetFrame": self._unary(self._hub.get_frame, pb.GetFrameRequest),
-            "Describe": self._unary(self._hub.describe, pb.DescribeRequest),
+        """To gRPC, every method is a stream of bytes each way. It then reads nothing until the
+        token is known, and a message that is garbled gets a proper error."""
+        hub, stream = self._hub, grpc.stream_stream_rpc_method_handler
+        methods: dict[str, Any] = {
+            "Watch": self._watch,
+            "Subscribe": self._subscribe,
+            "ListCameras": self._unary("ListCameras", hub.list_cameras, pb.ListCamerasRequest),
+            "GetFrame": self._unary("GetFrame", hub.get_frame, pb.GetFrameRequest),
+            "Describe": self._unary("Describe", hub.describe, pb.DescribeRequest),
         }
-        return grpc.method_handlers_generic_handler(NAME, methods)
+        return grpc.method_handlers_generic_handler(
+            NAME, {k: stream(v) for k, v in methods.items()}
+        )
+
+    def reflection(self, names: list[str]) -> grpc.GenericRpcHandler:
+        """The standard one, behind the tokens."""
+        servicer: Any = reflection.aio.ReflectionServicer(names)  # type: ignore[attr-defined]
+
+        async def handle(messages: AsyncIterator[bytes], context: Context) -> None:
+            async with self._call("Reflection", context):
+                requests = (parsed(ServerReflectionRequest, each) async for each in messages)
+                async for response in servicer.ServerReflectionInfo(requests, context):
+                    await self._write(response, context)
+
+        method: Any = grpc.stream_stream_rpc_method_handler(handle)
+        name = reflection.SERVICE_NAME
+        return grpc.method_handlers_generic_handler(name, {"ServerReflectionInfo": method})
 
     async def _watch(self, messages: AsyncIterator[bytes], context: Context) -> None:
         requests = (parsed(pb.WatchRequest, message) async for message in messages)
-        async with self._call(context, self._metrics.streams):
-            await _send(self._hub.watch(requests), context)
+        async with self._call("Watch", context) as grant:
+            await self._send(self._hub.watch(requests, grant), context)
 
-    async def _subscribe(self, message: bytes, context: Context) -> None:
-        async with self._call(context):
-            await _send(self._hub.subscribe(parsed(pb.SubscribeRequest, message)), context)
+    async def _subscribe(self, messages: AsyncIterator[bytes], context: Context) -> None:
+        async with self._call("Subscribe", context) as grant:
+            request = await self._only(pb.SubscribeRequest, messages)
+            await self._send(self._hub.subscribe(request, grant), context)
 
     def _unary(
-        self, method: Callable[[Any], Awaitable[Message]], kind: type[Message]
-    ) -> grpc.RpcMethodHandler:
-        async def handle(message: bytes, context: Context) -> bytes:
-            async with self._call(context):
-                return (await method(parsed(kind, message))).SerializeToString()
+        self, name: str, method: Callable[[Any, Grant], Awaitable[Message]], kind: type[Message]
+    ) -> Any:
+        async def handle(messages: AsyncIterator[bytes], context: Context) -> None:
+            async with self._call(name, context) as grant:
+                await self._write(await method(await self._only(kind, messages), grant), context)
 
-        return grpc.unary_unary_rpc_method_handler(handle)
+        return handle
+
+    async def _only(self, kind: type[Message], messages: AsyncIterator[bytes]) -> Any:
+        async with patience(self._hub.idle_seconds, "the client has sent nothing"):
+            return parsed(kind, await anext(aiter(messages), b""))
 
     @asynccontextmanager
-    async def _call(self, context: Context, counter: Any = None) -> AsyncIterator[None]:
-        outcome = Outcome(grpc.StatusCode.CANCELLED, "")
-        try:
-            yield
-            outcome = Outcome(grpc.StatusCode.OK, "")
-        except Exception as error:
-            if context.done():
-                raise
-            outcome = outcome_of(error)
-            await context.abort(*outcome)
-        finally:
-            if counter:
-                counter.labels(outcome.code.name).inc()
+    async def _call(self, method: str, context: Context) -> AsyncIterator[Grant]:
+        with accounted(method, self._hub.metrics) as outcome:
+            headers: Any = context.invocation_metadata() or ()
+            grant = self._access.grant(next((v for k, v in headers if k == "authorization"), ""))
+            outcome.token = grant.name
+            grant.require_service()
+            yield grant
+        hint = [(RETRY_HEADER, str(1000 * outcome.retry_after))] if outcome.retry_after else []
+        context.set_trailing_metadata(((ID_HEADER, outcome.id), *hint))
+        if outcome.code != grpc.StatusCode.OK:
+            await context.abort(outcome.code, outcome.cause)
 
+    async def _send(self, responses: Responses, context: Context) -> None:
+        async with aclosing(responses):
+            async for response in responses:
+                await self._write(response, context)
 
-async def _send(responses: AsyncGenerator[pb.WatchResponse, None], context: Context) -> None:
-    async with aclosing(responses):
-        async for response in responses:
-            await context.write(response.SerializeToString())
+    async def _write(self, response: Message, context: Context) -> None:
+        async with patience(self._hub.idle_seconds, "the client has read nothing"):
+            try:
+                await context.write(response.SerializeToString())
+            except Exception as error:  # gRPC's own has no public class.
+                raise ConnectionError from error

@@ -1,25 +1,26 @@
 """The server's settings: defaults, then the configuration file, then flags."""
 
 import re
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, model_validator
 
-from earsight_protos.limits import DEFAULT_PORT
+from earsight_protos.limits import DEFAULT_PORT, is_loopback
 
+from .access import TlsSettings, TokenSettings
 from .cameras.settings import CameraSettings, MqttSettings
+from .cluster.settings import RaySettings
+from .configuration import read_config
 from .pipeline.bundle import default_folder
 from .pipeline.device import DEFAULT_GPU_GB, usable_cores
 from .pipeline.errors import BadSetup
-from .tables import Table
+from .tables import Table, nearest
 
 Port = Annotated[int, Field(ge=0, le=65535)]
 MAX_DEFAULT_THREADS = 8
 MAX_CAMERAS = 256
-SECRETS = ("url", "password")
-PATHS = (("models",), ("mqtt", "ca"))  # Each starts from the file's folder.
+SECRETS = ("url", "password", "token", "tokens", "sha256")
 
 
 class Settings(Table):
@@ -32,39 +33,49 @@ class Settings(Table):
     models: Path = Field(default_factory=default_folder)
     threads: int = Field(min(usable_cores(), MAX_DEFAULT_THREADS), ge=1)
     max_streams: int = Field(256, ge=1)
+    capacity: float | None = Field(None, ge=0)
+    max_megabits: float = Field(200, gt=0)
+    idle_seconds: float = Field(300, ge=1)
+    log_format: Literal["text", "json"] = "text"
     gpu_memory: float = Field(DEFAULT_GPU_GB, ge=2, le=1024)
     hardware_decoding: str = "off"
     cameras: dict[str, CameraSettings] = Field({}, max_length=MAX_CAMERAS)
     mqtt: MqttSettings | None = None
+    tls: TlsSettings | None = None
+    tokens: dict[str, TokenSettings] = Field({})
+    behind_proxy: bool = False
+    ray: RaySettings | None = None
 
-    @field_validator("cameras")
-    @classmethod
-    def _plainly_named(cls, cameras: dict[str, CameraSettings]) -> dict[str, CameraSettings]:
-        """A name goes into MQTT topics and Home Assistant's ids."""
-        for name in cameras:
-            if not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
-                raise ValueError(f"{name!r} may have only letters, digits, - and _, and 64 at most")
-        return cameras
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for name in (*self.cameras, *self.tokens):
+            require_plain_name(name)
+        for name, token in self.tokens.items():
+            for camera in set(token.cameras or ()) - self.cameras.keys():
+                hint = f"; did you mean {nearest(camera, self.cameras)!r}?" if self.cameras else ""
+                raise ValueError(f"tokens.{name}: there is no camera {camera!r}{hint}")
+        protected = self.tls and (self.tokens or self.tls.client_ca)
+        if not (protected or self.behind_proxy or is_loopback(self.host)):
+            raise ValueError(
+                f"listening on {self.host} needs both TLS and a token: `earsight secure` makes "
+                "them. If a proxy provides both, say so with --behind-proxy"
+            )
+        return self
 
     @classmethod
     def load(cls, file: Path | None, flags: dict[str, Any]) -> Self:
-        values = cls._read(file) if file else {}
+        values = read_config(file) if file else {}
         try:
             return cls(**values | {name: flag for name, flag in flags.items() if flag is not None})
         except ValidationError as error:
             raise BadSetup("; ".join(dict.fromkeys(map(_fault, error.errors())))) from None
 
-    @classmethod
-    def _read(cls, file: Path) -> dict[str, Any]:
-        try:
-            values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-        except ValueError as error:
-            raise BadSetup(f"{file} is not TOML in UTF-8: {error}") from error
-        for *tables, name in PATHS:
-            table = values.get(tables[0]) if tables else values
-            if isinstance(table, dict) and isinstance(table.get(name), str):
-                table[name] = file.parent / Path(table[name]).expanduser()
-        return values
+
+def require_plain_name(name: str) -> str:
+    """A name goes into MQTT topics, Home Assistant's ids and the log."""
+    if not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
+        raise BadSetup(f"the name {name!r} may have only letters, digits, - and _, and 64 at most")
+    return name
 
 
 def _fault(error: Any) -> str:
@@ -72,6 +83,6 @@ def _fault(error: Any) -> str:
     names, given = [part for part in error["loc"] if isinstance(part, str)], error["input"]
     where = ".".join(names)
     plain = isinstance(given, int | float | str) and re.fullmatch(r"[\w.-]*", str(given))
-    if plain and names[-1] not in SECRETS:
+    if plain and names and names[-1] not in SECRETS:
         where += f" = {given!r}"
     return f"{where}: {error['msg'].removeprefix('Value error, ')}".removeprefix(": ")

@@ -14,6 +14,7 @@ from ..media import Packet
 VIDEO_BITS, AUDIO_BITS = 170_000, 32_000  # A second. Headers and resent packets take the rest.
 SIDE, STILL_SIDE, STILL_BYTES = 512, 1600, 70_000
 FINEST = 4
+KEYFRAME_SECONDS = 4
 AUDIO_RATE, AUDIO_PACKET_MS = 16_000, 60
 MAX_AUDIO_DRIFT = 0.4
 
@@ -58,6 +59,7 @@ class H264:
             codec = self._codec = av.CodecContext.create("libx264", "w")
             codec.width, codec.height, codec.pix_fmt = frame.width, frame.height, "yuv420p"
             codec.framerate, codec.time_base, codec.thread_count = self._fps, 1 / self._fps, 1
+            codec.gop_size = round(KEYFRAME_SECONDS * self._fps)
             limits = {"maxrate": str(VIDEO_BITS), "bufsize": str(VIDEO_BITS // 2), "crf": "24"}
             codec.options = {"preset": "veryfast", "tune": "zerolatency", **limits}
         frame.pts, frame.time_base, self._count = self._count, 1 / self._fps, self._count + 1

@@ -8,8 +8,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-import grpc
-
 from earsight_protos.limits import MAX_QUESTION_LENGTH
 
 from ..client import Client
@@ -27,7 +25,7 @@ RETRY_SECONDS = 0.5
 REMIND_SECONDS = 30.0
 STOPPED_AFTER = 3.0
 SENSES = {"video": "camera", "audio": "microphone"}
-HOPELESS = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.UNIMPLEMENTED)
+HOPELESS = ("INVALID_ARGUMENT", "UNIMPLEMENTED", "UNAUTHENTICATED", "PERMISSION_DENIED")
 READING = re.compile(r"\b(read|says?|written|printed)\b", re.IGNORECASE)
 
 
@@ -83,13 +81,13 @@ class Wearer:
             self._link, self._retry_at = self._new_link(), math.inf
             self._announcer.reconnected()
         elif link.is_lost(now) and self._retry_at == math.inf:
-            if not link.confirmed and getattr(link.error, "code", None) in HOPELESS:
-                raise EarsightError(str(link.error))
+            error = link.error if isinstance(link.error, EarsightError) else EarsightError("")
+            if not link.confirmed and error.code and error.code.name in HOPELESS:
+                raise error
             link.close()
-            busy = getattr(link.error, "code", None) == grpc.StatusCode.RESOURCE_EXHAUSTED
-            text = "The server is busy." if busy else "No connection."
+            text = "The server is busy." if error.retry_after else "No connection."
             self._fault("link", "Connection lost." if self._connected else text, now)
-            self._connected, self._retry_at = False, now + RETRY_SECONDS
+            self._connected, self._retry_at = False, now + (error.retry_after or RETRY_SECONDS)
         elif link.confirmed and not self._connected and self._retry_at == math.inf:
             self._connected = True
             self._faults.pop("link", None)

@@ -1,10 +1,13 @@
 """Pulls one camera through the pipeline, on a thread, and connects again for ever."""
 
+import asyncio
 import logging
+import math
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from collections.abc import AsyncGenerator, Generator, Iterator
+from contextlib import closing, suppress
+from itertools import chain
 
 import av
 from av.codec.hwaccel import HWAccel
@@ -13,11 +16,13 @@ from earsight_protos import earsight_pb2 as pb
 from earsight_protos.feeds import PROTOCOLS, Feed, FeedError
 from earsight_protos.flat import event_of
 
+from ..backend import Pulled
+from ..engines import Engines
+from ..logs import stream_id
 from ..pipeline.decode import Decoder, TimedFrame
 from ..pipeline.engine import Engine
 from ..pipeline.errors import BadInput
-from ..pipeline.metrics import Metrics
-from ..pipeline.outlet import Event, Outlet
+from ..pipeline.outlet import Outlet, Present
 from ..pipeline.picture import Picture
 from ..pipeline.sieve import Span
 from ..pipeline.stream import run_stream
@@ -28,103 +33,117 @@ FIRST_WAIT, LONGEST_WAIT = 0.25, 1.0
 REFUSED_WAIT = 30.0  # Cameras lock an account that is tried too often.
 STEADY_SECONDS = 10.0  # A connection that lasts this long starts the waits afresh.
 PLAYLIST_PACE = 2.0  # A segment comes all at once. Any faster, and its steps would be dropped.
+PULSE_SECONDS, STOP_SECONDS = 1.0, 2.0
+QUIETEST = 1e-10  # In power: -100 dBFS.
 OPTIONS = {
     "protocol_whitelist": PROTOCOLS,
     "analyzeduration": "1000000",
     "http_proxy": "",  # A web proxy in the environment must not be handed a camera's password.
 }
-TEXTS = {
-    "offline": "The camera is not answering.",
-    "online": "The camera is back.",
-    "no_picture": "The camera sends no picture.",
-    "clear": "The picture is back.",
-}
-
-Publish = Callable[[pb.WatchResponse, bytes | None], object]
-
-
-class CameraOutlet(Outlet):
-    """One epoch, one run of ids and one clock, through every connection."""
-
-    def __init__(self, name: str, publish: Publish, frames: bool, metrics: Metrics) -> None:
-        super().__init__(name, True, lambda _: None, metrics)
-        self._publish, self._frames = publish, frames
-        self._began: float | None = None
-        self._shift = 0.0
-
-    @property
-    def position(self) -> float:
-        return round(self._shift + self.present.position, 3)
-
-    def connected(self) -> None:
-        now = time.monotonic()
-        self._began = self._began or now
-        self._shift = max(self.position, round(now - self._began, 3))
-        self._origin, self.present.position = None, 0.0
-
-    def emit(self, event: Event, picture: Picture | None = None) -> None:
-        if not isinstance(event, pb.Ready):  # Each subscriber is sent its own.
-            super().emit(event, picture)
-
-    def _deliver(self, response: pb.WatchResponse, picture: Picture | None) -> None:
-        event = event_of(response)
-        event.start = round(event.start + self._shift, 3)
-        if isinstance(event, Span):
-            event.end = round(event.end + self._shift, 3)
-            picture = picture or (None if event.final else self.present.fresh_picture())
-        self._publish(response, picture.jpeg() if picture and self._frames else None)
 
 
 class Puller:
+    """Its own statuses have only a code, and can repeat."""
+
     def __init__(
-        self,
-        settings: CameraSettings,
-        engine: Engine,
-        hardware: HWAccel | None,
-        outlet: CameraOutlet,
+        self, name: str, settings: CameraSettings, engines: Engines, hardware: HWAccel | None
     ) -> None:
-        self._settings, self._engine, self._hardware = settings, engine, hardware
-        self._outlet, self._fault = outlet, ""
+        self.present = Present()
+        self._name, self._settings, self._engines = name, settings, engines
+        self._hardware, self._metrics = hardware, engines.current.metrics
+        self._loop, self._began = asyncio.get_running_loop(), time.monotonic()
+        self._pulled: asyncio.Queue[Pulled | Exception] = asyncio.Queue()
         self._stopped = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
-        self.up = False
+        self._reason = Exception()
+        self._trouble = ""
+        self._metrics.reconnects.labels(name)
 
-    def start(self) -> None:
-        self._thread.start()
+    @property
+    def frame_age(self) -> float:
+        return time.monotonic() - max(self.present.seen_at, self._began)
 
-    def stop(self, seconds: float) -> None:
-        """Closes the open events, unless the camera keeps the thread waiting."""
+    @property
+    def audio_level(self) -> float:
+        return 10 * math.log10(self.present.power + QUIETEST)
+
+    async def pulled(self) -> AsyncGenerator[Pulled, None]:
+        threading.Thread(target=self._run, name="camera", daemon=True).start()
+        try:
+            while True:
+                try:
+                    item = await asyncio.wait_for(self._pulled.get(), PULSE_SECONDS)
+                except TimeoutError:
+                    pulse = pb.Heartbeat(position=self.present.position)
+                    item = Pulled(pb.WatchResponse(heartbeat=pulse))
+                if isinstance(item, Exception):
+                    raise item
+                yield item
+        finally:
+            self._stopped.set()
+
+    def stop(self, reason: Exception) -> None:
+        self._reason = reason
         self._stopped.set()
-        self._thread.join(seconds)
+        self._loop.call_later(STOP_SECONDS, self._pulled.put_nowait, reason)  # If it is stalled.
+
+    def _put(self, item: Pulled | Exception) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(self._pulled.put_nowait, item)
+
+    def _send(self, response: pb.WatchResponse, picture: Picture | None) -> None:
+        if isinstance(event := event_of(response), Span) and not event.final:
+            picture = picture or self.present.fresh_picture()
+        self._put(Pulled(response, picture.jpeg() if picture and self._settings.frames else None))
+
+    def _report(self, code: str) -> None:
+        self._put(Pulled(pb.WatchResponse(status=pb.Status(code=code))))
 
     def _run(self) -> None:
-        settings, outlet = self._settings, self._outlet
-        config, framing, wait = settings.config(), settings.framing(), FIRST_WAIT
+        stream_id.set(self._name)
+        wait = FIRST_WAIT
         while not self._stopped.is_set():
             began, cause, refused = time.monotonic(), "its stream ended", False
             try:
-                with closing(self._frames()) as frames:
-                    run_stream(self._engine, config, frames, outlet, framing)
+                self._connection()
             except BadInput as error:
                 cause, refused = str(error), getattr(error.__cause__, "refused", False)
             except Exception:
                 cause = "the pipeline failed"
                 if not self._stopped.is_set():
-                    log.exception("Camera %s failed", outlet.name)
-            self.up, outlet.present.picture = False, None
+                    log.exception("A camera's pipeline failed")
+            self.present.picture, self.present.power = None, math.nan
             if self._stopped.is_set():
-                return
-            if self._fault != "offline":
-                log.warning("Camera %s is offline: %s", outlet.name, cause)
+                break
+            if cause != self._trouble:
+                log.warning("Camera %s is offline: %s", self._name, cause)
+            self._trouble = cause
             self._report("offline")
-            self._engine.metrics.reconnects.labels(outlet.name).inc()
+            self._metrics.reconnects.labels(self._name).inc()
             wait = FIRST_WAIT if time.monotonic() - began > STEADY_SECONDS else wait
             self._stopped.wait(REFUSED_WAIT if refused else wait)
             wait = min(2 * wait, LONGEST_WAIT)
+        self._put(self._reason)
+
+    def _connection(self) -> None:
+        """A new bundle takes over between two frames."""
+        config, framing = self._settings.config(), self._settings.framing()
+        with closing(self._frames()) as frames:
+            while first := next(frames, None):
+                self.present.position = 0.0
+                outlet = Outlet(self._name, True, self._send, self._metrics, self.present)
+                with self._engines.lease() as engine:
+                    run_stream(engine, config, self._run_of(engine, first, frames), outlet, framing)
+
+    def _run_of(
+        self, engine: Engine, first: TimedFrame, frames: Iterator[TimedFrame]
+    ) -> Iterator[TimedFrame]:
+        for frame in chain([first], frames):
+            yield frame._replace(time=max(frame.time - first.time, 0))
+            if engine is not self._engines.current:
+                return
 
     def _frames(self) -> Generator[TimedFrame, None, None]:
-        settings = self._settings
-        damaged = self._engine.metrics.drops.labels("damaged_packet")
+        settings, damaged = self._settings, self._metrics.drops.labels("damaged_packet")
         url, decoder = settings.url.get_secret_value(), Decoder(True, damaged.inc, self._hardware)
         try:
             with (
@@ -139,21 +158,23 @@ class Puller:
     def _watched(self, frames: Iterator[TimedFrame], has_video: bool) -> Iterator[TimedFrame]:
         """Sound can go on when the picture has frozen, and so keep the timeout from passing."""
         last_picture: float | None = None
-        for frame in frames:
+        blind = False
+        for number, frame in enumerate(frames):
             if self._stopped.is_set():
                 return
-            if not self.up:
-                self.up = True
-                self._outlet.connected()
-                log.info("Camera %s is online", self._outlet.name)
-                self._report("online" if self._fault else "")
+            if number == 0:
+                self._trouble = ""
+                log.info("Camera %s is online", self._name)
             if isinstance(frame.frame, av.VideoFrame):
+                if blind and last_picture is None:
+                    self._report("picture")
                 last_picture = frame.time
-                self._report("clear" if self._fault else "")
             elif has_video and frame.time - (last_picture or 0) > self._settings.timeout:
                 if last_picture is not None:
                     raise BadInput("its picture has stopped")
-                self._report("no_picture")
+                if not blind:
+                    self._report("no_picture")
+                blind = True
             yield frame
 
     def _paced(self, frames: Iterator[TimedFrame]) -> Iterator[TimedFrame]:
@@ -163,9 +184,3 @@ class Puller:
             due, reached = max(due + step / PLAYLIST_PACE, now), reached + step
             self._stopped.wait(due - now)
             yield frame
-
-    def _report(self, code: str) -> None:
-        if code and code != self._fault:
-            self._fault = code if code in ("offline", "no_picture") else ""
-            start = self._outlet.present.position
-            self._outlet.emit(pb.Status(start=start, code=code, text=TEXTS[code]))

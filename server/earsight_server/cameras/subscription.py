@@ -16,7 +16,6 @@ from .history import History, parse_cursor
 
 TYPES = {"caption": pb.Caption, "sound": pb.Sound, "scene": pb.Scene}
 MAX_WORDS, MAX_WORD_LENGTH = 256, 100
-MISSED = pb.Status(code="missed", text="Some events were missed.")
 
 
 def wanted_by(wanted: pb.EventFilter, manifest: Manifest) -> Callable[[Span], bool]:
@@ -72,14 +71,13 @@ class Subscription:
     def behind(self) -> bool:
         return self._read < self._history.count
 
-    def news(
-        self, stamped: Callable[[pb.Status, str], pb.WatchResponse]
-    ) -> Iterator[pb.WatchResponse]:
+    def news(self, missed: Callable[[str], pb.WatchResponse]) -> Iterator[pb.WatchResponse]:
+        """`missed` makes the status that says so, at a cursor."""
         history, responses = self._history, self._first
         if self._missed or self._read < history.forgotten:
             lost = range(self._read + 1, history.forgotten + 1)
             standing = [each for each in history.standing() if parse_cursor(each.seq)[1] in lost]
-            responses += [stamped(MISSED, cursor(history.epoch, self._read)), *standing]
+            responses += [missed(cursor(history.epoch, self._read)), *standing]
         responses += history.after(self._read)
         self._read, self._missed, self._first = history.count, False, []
         return (each for each in responses if self._sieve.passes(event_of(each)))

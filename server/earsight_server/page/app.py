@@ -1,9 +1,8 @@
 """The page's routes. They carry the contract's requests, and give events as flat JSON."""
 
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import aclosing, suppress
 from pathlib import Path
-from typing import Any
 
 from aiohttp import WSMsgType, web
 from google.protobuf.json_format import MessageToDict
@@ -13,9 +12,13 @@ from earsight_protos import earsight_pb2 as pb
 from earsight_protos.flat import flat, flat_json
 from earsight_protos.limits import MAX_MESSAGE_BYTES
 
+from ..access import Access, Grant
+from ..backend import Responses
 from ..hub import Hub
 from ..intake import parsed
-from ..outcomes import outcome_of
+from ..outcomes import Outcome, accounted
+from ..pipeline.errors import BadInput
+from ..rations import patience
 from .guard import add_headers, guard
 
 STATIC = Path(__file__).parent / "static"
@@ -28,50 +31,104 @@ TYPES = {
 }
 STATUSES = {
     StatusCode.INVALID_ARGUMENT: 400,
+    StatusCode.UNAUTHENTICATED: 401,
+    StatusCode.PERMISSION_DENIED: 403,
     StatusCode.NOT_FOUND: 404,
     StatusCode.RESOURCE_EXHAUSTED: 429,
     StatusCode.UNAVAILABLE: 503,
 }
-PING_SECONDS = 20.0
+COOKIE, COOKIE_SECONDS = "earsight", 365 * 86_400
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
-Responses = AsyncGenerator[pb.WatchResponse, None]
+Route = Callable[[web.Request, Grant, web.WebSocketResponse], Awaitable[web.StreamResponse]]
 
 
-def application(hub: Hub, hosts: Iterable[str]) -> web.Application:
-    async def cameras(_: web.Request) -> web.Response:
-        found = await hub.list_cameras(pb.ListCamerasRequest())
+class _Routes:
+    def __init__(self, hub: Hub, access: Access) -> None:
+        self._hub, self._access = hub, access
+
+    def call(self, method: str, route: Route) -> Handler:
+        async def handle(request: web.Request) -> web.StreamResponse:
+            socket = web.WebSocketResponse(max_msg_size=MAX_MESSAGE_BYTES, compress=False)
+            with accounted(method, self._hub.metrics) as outcome:
+                cookie = f"Bearer {request.cookies.get(COOKIE, '')}"
+                grant = self._access.grant(request.headers.get("Authorization", cookie))
+                outcome.token = grant.name
+                grant.require_service()
+                try:
+                    return await route(request, grant, socket)
+                except web.HTTPException as error:
+                    raise BadInput(error.text) from error
+            return await _fault(outcome, socket)
+
+        return handle
+
+    async def sign_in(self, request: web.Request, *_: object) -> web.Response:
+        """A socket cannot carry a header, so the token is kept in a cookie."""
+        response, token = (
+            web.json_response({}),
+            request.headers.get("Authorization", "")[7:].strip(),
+        )
+        secure = request.secure or request.headers.get("Origin", "").startswith("https:")
+        response.set_cookie(
+            COOKIE, token, max_age=COOKIE_SECONDS, secure=secure, httponly=True, samesite="Strict"
+        )
+        return response
+
+    async def cameras(self, _: web.Request, grant: Grant, __: object) -> web.Response:
+        found = await self._hub.list_cameras(pb.ListCamerasRequest(), grant)
         return web.json_response([{"name": each.name, "up": each.up} for each in found.cameras])
 
-    async def frame(request: web.Request) -> web.Response:
+    async def frame(self, request: web.Request, grant: Grant, _: object) -> web.Response:
         camera, seq = request.query.get("camera", ""), request.query.get("seq", "")
-        found = await hub.get_frame(pb.GetFrameRequest(camera=camera, seq=seq))
+        found = await self._hub.get_frame(pb.GetFrameRequest(camera=camera, seq=seq), grant)
         return web.Response(body=found.jpeg, content_type="image/jpeg")
 
-    async def describe(request: web.Request) -> web.Response:
-        text = (await request.read()).decode(errors="replace")
-        return web.json_response(
-            MessageToDict(await hub.describe(parsed(pb.DescribeRequest, text)))
-        )
+    async def describe(self, request: web.Request, grant: Grant, _: object) -> web.Response:
+        asked = parsed(pb.DescribeRequest, (await request.read()).decode(errors="replace"))
+        return web.json_response(MessageToDict(await self._hub.describe(asked, grant)))
 
-    async def watch(request: web.Request) -> web.StreamResponse:
-        socket = await _socket(request)
-        return await _send(hub.watch(_requests(socket)), socket)
+    async def watch(
+        self, request: web.Request, grant: Grant, socket: web.WebSocketResponse
+    ) -> web.StreamResponse:
+        await socket.prepare(request)
+        return await self._send(self._hub.watch(_requests(socket), grant), socket)
 
-    async def subscribe(request: web.Request) -> web.StreamResponse:
+    async def subscribe(
+        self, request: web.Request, grant: Grant, socket: web.WebSocketResponse
+    ) -> web.StreamResponse:
+        await socket.prepare(request)
         camera, after = request.query.get("camera", ""), request.query.get("after", "")
-        responses = hub.subscribe(pb.SubscribeRequest(camera=camera, after=after))
-        return await _send(responses, await _socket(request, ping=None))
+        responses = self._hub.subscribe(pb.SubscribeRequest(camera=camera, after=after), grant)
+        return await self._send(responses, socket)
 
-    app = web.Application(middlewares=[guard(hosts), _faults], client_max_size=MAX_MESSAGE_BYTES)
+    async def _send(
+        self, responses: Responses, socket: web.WebSocketResponse
+    ) -> web.StreamResponse:
+        async with aclosing(responses):
+            async for response in responses:
+                async with patience(self._hub.idle_seconds, "the client has read nothing"):
+                    await socket.send_str(flat_json(flat(response)))
+        await socket.close()
+        return socket
+
+
+def application(hub: Hub, access: Access, hosts: Iterable[str]) -> web.Application:
+    routes = _Routes(hub, access)
+    app = web.Application(middlewares=[guard(hosts)], client_max_size=MAX_MESSAGE_BYTES)
     app.on_response_prepare.append(add_headers)
     app.add_routes(
-        web.get(f"/api/{each.__name__}", each) for each in (cameras, frame, watch, subscribe)
+        [
+            web.post("/api/sign-in", routes.call("SignIn", routes.sign_in)),
+            web.get("/api/cameras", routes.call("ListCameras", routes.cameras)),
+            web.get("/api/frame", routes.call("GetFrame", routes.frame)),
+            web.post("/api/describe", routes.call("Describe", routes.describe)),
+            web.get("/api/watch", routes.call("Watch", routes.watch)),
+            web.get("/api/subscribe", routes.call("Subscribe", routes.subscribe)),
+            web.get("/", _file(STATIC / "index.html")),
+            *(web.get(f"/{p.name}", _file(p)) for p in STATIC.iterdir() if p.suffix in TYPES),
+        ]
     )
-    app.add_routes(
-        [web.post("/api/describe", describe), web.get("/", _file(STATIC / "index.html"))]
-    )
-    app.add_routes(web.get(f"/{p.name}", _file(p)) for p in STATIC.iterdir() if p.suffix in TYPES)
     return app
 
 
@@ -84,21 +141,14 @@ def _file(path: Path) -> Handler:
     return send
 
 
-@web.middleware
-async def _faults(request: web.Request, handler: Any) -> web.StreamResponse:
-    try:
-        response: web.StreamResponse = await handler(request)
-    except web.HTTPException:
-        raise
-    except Exception as error:
-        code, cause = outcome_of(error)
-        return web.json_response({"text": cause}, status=STATUSES.get(code, 500))
-    return response
-
-
-async def _socket(request: web.Request, ping: float | None = PING_SECONDS) -> web.WebSocketResponse:
-    socket = web.WebSocketResponse(max_msg_size=MAX_MESSAGE_BYTES, compress=False, heartbeat=ping)
-    await socket.prepare(request)
+async def _fault(outcome: Outcome, socket: web.WebSocketResponse) -> web.StreamResponse:
+    told = {"type": "error", "code": outcome.code.name, "text": outcome.cause}
+    if not socket.prepared:
+        headers = {"Retry-After": str(outcome.retry_after)} if outcome.retry_after else {}
+        return web.json_response(told, status=STATUSES.get(outcome.code, 500), headers=headers)
+    with suppress(ConnectionError):
+        await socket.send_json(told | {"retry_after": outcome.retry_after})
+        await socket.close()
     return socket
 
 
@@ -108,18 +158,3 @@ async def _requests(socket: web.WebSocketResponse) -> AsyncIterator[pb.WatchRequ
         if message.type not in (WSMsgType.TEXT, WSMsgType.BINARY) or not message.data:
             return
         yield parsed(pb.WatchRequest, message.data)
-
-
-async def _send(responses: Responses, socket: web.WebSocketResponse) -> web.WebSocketResponse:
-    with suppress(ConnectionError):
-        try:
-            async with aclosing(responses):
-                async for response in responses:
-                    await socket.send_str(flat_json(flat(response)))
-        except ConnectionError:
-            raise
-        except Exception as error:
-            code, cause = outcome_of(error)
-            await socket.send_json({"type": "error", "code": code.name, "text": cause})
-        await socket.close()
-    return socket

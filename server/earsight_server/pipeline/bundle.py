@@ -1,6 +1,7 @@
 """Finds and opens a model bundle."""
 
 import os
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -45,9 +46,22 @@ class Bundle:
         require_matching_features(manifest)
         return bundle
 
+    def require_undamaged(self) -> None:
+        for name, wanted in self.manifest.checksums.items():
+            if not self.has_whole(name) or checksum(self.folder / name) != wanted:
+                raise BadSetup(f"{self.folder / name} is damaged: run `earsight export`")
+
     def has_whole(self, name: str) -> bool:
         path = self.folder / name
         return path.is_file() and path.stat().st_size == self.manifest.files.get(name)
+
+
+def checksum(path: Path) -> int:
+    total = 0
+    with path.open("rb") as file:
+        while piece := file.read(2**20):
+            total = zlib.crc32(piece, total)
+    return total
 
 
 def read_manifest(folder: Path) -> Manifest:

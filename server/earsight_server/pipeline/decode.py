@@ -72,7 +72,7 @@ class Decoder:
         self._live, self._hardware, self._containers = live, hardware, containers
         self._on_damage = on_damage
         self._clock = MediaClock(MAX_GAP)
-        self._decoded = False
+        self._decoded = self._seen = False
         self._damage_run = 0
         self._cause = "it holds no whole frame (an MP4 must be fragmented, or have its index first)"
 
@@ -103,7 +103,9 @@ class Decoder:
         self._cause = "its packets hold no whole frame"
         codecs = {kind: self._codec(track) for kind, track in formats.items()}
         for bare in packets:
-            packet = av.Packet(bare.data)
+            # A copy. To free Python's bytes, a decoder's thread takes the GIL, and can deadlock.
+            packet = av.Packet(len(bare.data))
+            packet.update(bare.data)
             packet.pts, packet.time_base = bare.microseconds, MICROSECOND
             yield from self._decode(codecs[bare.kind], packet, MICROSECOND)
         for codec in codecs.values():
@@ -154,6 +156,9 @@ class Decoder:
         try:
             frames = codec.decode(packet)
         except av.FFmpegError as error:
+            # After a good frame, such a size is likelier to be damage.
+            if codec.type == "video" and not self._seen and _is_too_large(codec, error):
+                raise BadInput(f"the picture is over the limit of {MAX_PIXELS} pixels") from error
             self._damaged(f"{codec.name}: {error.strerror}")
             return
         # A decoder hides what damage it can, and only marks the frame.
@@ -164,6 +169,7 @@ class Decoder:
             if isinstance(frame, av.AudioFrame):
                 duration = frame.samples / frame.sample_rate
             else:
+                self._seen = True
                 duration = float((frame.duration or 0) * time_base) or DEFAULT_FRAME_SECONDS
             duration = min(max(duration, 0.0), MAX_GAP)
             stamp = None if frame.pts is None else float(frame.pts * time_base)
@@ -179,6 +185,12 @@ class Decoder:
     def _require_frames(self) -> None:
         if not self._decoded:
             raise BadInput(f"the media could not be decoded: {self._cause}")
+
+
+def _is_too_large(codec: Any, error: av.FFmpegError) -> bool:
+    """The JPEG decoder forgets a size that it has refused."""
+    refused = codec.name == "mjpeg" and isinstance(error, av.ArgumentError)
+    return refused or codec.width * codec.height > MAX_PIXELS
 
 
 def _main_streams(container: InputContainer | Feed) -> list[Stream]:

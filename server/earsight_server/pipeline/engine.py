@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from earsight_protos.bundle_pb2 import Manifest
+from earsight_protos.bundle_pb2 import CaptionModel, Manifest
 
 from .answers import Answers
 from .bundle import Bundle
-from .device import Device
+from .device import Device, usable_cores
 from .ear import at_rest
 from .errors import BadSetup
 from .features import proposer_features
@@ -25,6 +25,8 @@ MAX_BATCH = 16
 MAX_CPU_CAPTIONS = 1
 # Of the device's memory.
 APPEARANCE_SHARE, MOTION_SHARE, CAPTION_SHARE = 0.15, 0.15, 0.7
+# What a busy camera asks for in a second: looks, captions, and seconds of one core.
+BUSY_LOOKS, BUSY_CAPTIONS, BUSY_DECODING = 1.3, 1 / 7, 0.03
 
 
 def _places(manifest: Manifest, device: Device) -> dict[str, tuple[str, Device]]:
@@ -51,8 +53,12 @@ def _places(manifest: Manifest, device: Device) -> dict[str, tuple[str, Device]]
     return places | {graph: (role, Device()) for role in small for graph in small[role] if graph}
 
 
+def _blank(model: CaptionModel) -> Request:
+    return Request(model, np.zeros((model.size, model.size, 3), np.uint8))
+
+
 class Engine:
-    def __init__(self, bundle: Bundle, device: Device) -> None:
+    def __init__(self, bundle: Bundle, device: Device, metrics: Metrics | None = None) -> None:
         self.manifest = manifest = bundle.manifest
         if not (
             manifest.captioners and manifest.HasField("proposer") and manifest.HasField("sound")
@@ -67,7 +73,7 @@ class Engine:
                 "This bundle is from an older Earsight: `earsight export` makes a better one"
             )
         self.device = device.name
-        self.metrics = Metrics()
+        self.metrics, self._batch = metrics or Metrics(), max(device.buckets, default=1)
         folder = bundle.folder
 
         places = _places(manifest, device)
@@ -95,21 +101,39 @@ class Engine:
         for name, graph in graphs.items():
             self.stages[name].warm_up(self.blanks[name], graph.device.buckets)
         for model in manifest.captioners:
-            blank = np.zeros((model.size, model.size, 3), np.uint8)
-            self.captions.warm_up(Request(model, blank), device.buckets)
+            self.captions.warm_up(_blank(model), device.buckets)
 
     @classmethod
-    def on_best_device(cls, bundle: Bundle, name: str, threads: int, gpu_gb: float) -> Self:
+    def on_best_device(
+        cls, bundle: Bundle, name: str, threads: int, gpu_gb: float, metrics: Metrics
+    ) -> Self:
         if name != "auto":
-            return cls(bundle, Device.named(name, threads, gpu_gb))
+            return cls(bundle, Device.named(name, threads, gpu_gb), metrics)
         try:
-            engine = cls(bundle, Device.named("cuda", threads, gpu_gb))
+            engine = cls(bundle, Device.named("cuda", threads, gpu_gb), metrics)
         except BadSetup as reason:
-            engine = cls(bundle, Device(threads=threads))
+            engine = cls(bundle, Device(threads=threads), metrics)
             log.info("Using the CPU, because %s", reason)
         else:
             log.info("Using CUDA")
         return engine
+
+    def try_out(self) -> None:
+        """Runs the models that a default stream needs, and times the large ones."""
+        manifest = self.manifest
+        for graph in (manifest.sound.graph, manifest.proposer.forward_graph):
+            self.stages[graph].caller(live=False)(self.blanks[graph])
+        for graph in (manifest.appearance.graph, manifest.motion.graph) * 2:  # Cold, then warm.
+            if graph:
+                self.stages[graph].measure(self.blanks[graph], self._batch)
+        self.captions.measure(_blank(manifest.captioners[0]), self._batch)
+
+    @property
+    def camera_cost(self) -> float:
+        """The share of the machine that a busy camera takes."""
+        graphs = filter(None, (self.manifest.appearance.graph, self.manifest.motion.graph))
+        looks = BUSY_LOOKS * sum(self.stages[graph].cost for graph in graphs)
+        return looks + BUSY_CAPTIONS * self.captions.cost + BUSY_DECODING / usable_cores()
 
     def close(self) -> None:
         stages: list[Stage[Any, Any]] = [*self.clip_captions.values(), *self.stages.values()]

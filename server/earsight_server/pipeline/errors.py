@@ -13,12 +13,28 @@ class NotFound(LookupError):
     """No such camera, or no such frame."""
 
 
-class Unavailable(Exception):
-    """A camera is down."""
+class Unauthenticated(Exception):
+    """There is no token, or it is not known."""
 
 
-class Busy(Exception):
+class Forbidden(Exception):
+    """The token is not for this."""
+
+
+class CutShort(Exception):
+    """A stream must end through no fault of its media. Its open events are closed first."""
+
+
+class Unavailable(CutShort):
+    """A camera is down, or the server is stopping."""
+
+
+class Busy(CutShort):
     """The server is at one of its limits."""
+
+
+class TimedOut(CutShort):
+    """The client has been idle for too long."""
 
 
 class OutOfMemory(Exception):

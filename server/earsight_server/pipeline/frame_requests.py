@@ -7,6 +7,7 @@ from .album import Album, Photo
 from .engine import Engine
 from .features import Observation
 from .picture import Picture
+from .stage import Charge
 from .timeline import Closed, Opened
 from .view import CHANGED_ABOVE, View
 from .vlm import Request
@@ -15,7 +16,8 @@ REMEMBERED_VIEWS = 16
 
 
 class FrameRequests:
-    def __init__(self, engine: Engine, captioner: str, live: bool) -> None:
+    def __init__(self, engine: Engine, captioner: str, live: bool, charge: Charge) -> None:
+        self._charge = charge
         self.album = Album()
         self._model, self._stage, self._live = engine.captioners[captioner], engine.captions, live
         self.picture: Picture | None = None  # That of the latest request.
@@ -54,6 +56,7 @@ class FrameRequests:
                 return request
         pixels = photo.picture.rgb(self._model.size)
         request = self._stage.submit(Request(self._model, pixels), urgent and self._live)
+        self._charge(self._stage.cost)
         self._asked.append((photo.view, request))
         self._requests.append(request)
         return request

@@ -1,6 +1,13 @@
-"""What the server counts. Every label has a few fixed values."""
+"""What the server counts. Every label has a few fixed values, or names a configured camera."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
 
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 1.5, 2, 3, 5, 10, 30)
 DROPS = ("damaged_packet", "stale_step", "stale_caption", "unread_event")
@@ -8,10 +15,12 @@ DROPS = ("damaged_packet", "stale_step", "stale_caption", "unread_event")
 
 class Metrics:
     def __init__(self) -> None:
+        disable_created_metrics()
         self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
 
-        def counter(name: str, about: str, label: str) -> Counter:
-            return Counter(f"earsight_{name}", about, [label], registry=registry)
+        def counter(name: str, about: str, *labels: str) -> Counter:
+            return Counter(f"earsight_{name}", about, labels, registry=registry)
 
         def seconds(name: str, about: str, label: str) -> Histogram:
             name = f"earsight_{name}_seconds"
@@ -26,6 +35,11 @@ class Metrics:
         self.frame_age = gauge("camera_frame_age_seconds", "Since its last frame.", "camera")
         self.audio_level = gauge("camera_audio_level_dbfs", "Of its last 0.25 s.", "camera")
         self.reconnects = counter("camera_reconnects", "Connections lost or refused.", "camera")
+        self.capacity = gauge("capacity_streams", "How many busy cameras are admitted.")
+        self.load = gauge("load_ratio", "The share of the capacity that live streams take.")
+        self.reloads = counter("bundle_reloads", "New bundles, served or refused.", "result")
+        self.expiry = gauge("certificate_expiry_timestamp_seconds", "When it expires.", "use")
+        self.calls = counter("calls", "Calls that have ended, by gRPC status.", "method", "code")
         self.streams = counter("streams", "Streams that have ended, by gRPC status.", "code")
         self.events = counter("events", "Events produced, by type.", "type")
         self.drops = counter("drops", "Work that was dropped, by reason.", "reason")
@@ -33,5 +47,10 @@ class Metrics:
         self.queue = seconds("stage_queue", "Time that work waited for a stage.", "stage")
         self.compute = seconds("stage_compute", "Time that a stage took for a batch.", "stage")
         self.items = counter("stage_items", "Items that a stage has computed.", "stage")
+        # A series that appears with its first count would show no increase.
+        for result in ("served", "refused"):
+            self.reloads.labels(result)
+        for code in ("OK", "INTERNAL", "RESOURCE_EXHAUSTED", "UNAUTHENTICATED"):
+            self.calls.labels("Watch", code)
         for reason in DROPS:
             self.drops.labels(reason)

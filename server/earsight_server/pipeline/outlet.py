@@ -15,6 +15,7 @@ from .picture import Picture
 from .sieve import Sieve, Span, is_danger
 
 Event = pb.Ready | pb.Caption | pb.Sound | pb.Scene | pb.Scores | pb.Status | pb.Answer
+Send = Callable[[pb.WatchResponse, Picture | None], None]
 MAX_SLEW = 0.001  # Far more than a source's clock strays by, and far less than a real lag grows.
 MAX_PICTURE_AGE = 5.0
 
@@ -31,6 +32,10 @@ class Present:
     picture: Picture | None = None
     seen_at: float = -math.inf  # On the monotonic clock.
     power: float = math.nan  # The mean square of the samples.
+    work: float = 0.0  # All that it has cost, in seconds of the whole machine.
+
+    def charge(self, work: float) -> None:
+        self.work += work
 
     def show(self, picture: Picture) -> None:
         self.picture, self.seen_at = picture, time.monotonic()
@@ -41,21 +46,17 @@ class Present:
 
 class Outlet:
     def __init__(
-        self, name: str, live: bool, send: Callable[[pb.WatchResponse], None], metrics: Metrics
+        self, name: str, live: bool, send: Send, metrics: Metrics, present: Present | None = None
     ) -> None:
-        self.name, self.live, self.present = name, live, Present()
+        self.name, self.live, self.present = name, live, present or Present()
         self.verbosity = pb.VERBOSITY_NORMAL
-        self.epoch = time.time_ns() // 1000
+        self._epoch = time.time_ns() // 1000
         self._send, self._metrics = send, metrics
         self._count = 0
         self._ids = itertools.count(1)
-        self._lock = threading.RLock()
+        self._lock = threading.Lock()
         self._sieve = Sieve(self._wants)
         self._origin: float | None = None  # The UTC time of media time 0.
-
-    @property
-    def position(self) -> float:
-        return self.present.position
 
     def new_id(self) -> int:
         return next(self._ids)
@@ -79,21 +80,12 @@ class Outlet:
                 kind = type(event).__name__.lower()
                 self._metrics.events.labels(kind).inc()
                 self._count += 1
-                self._deliver(
-                    self._response(getattr(event, "start", None), **{kind: event}), picture
-                )
+                self._send(self._response(getattr(event, "start", None), **{kind: event}), picture)
 
     def heartbeat(self, seq: str) -> pb.WatchResponse:
-        return self.aside(seq, heartbeat=pb.Heartbeat(position=self.position))
-
-    def aside(self, seq: str, **event: Any) -> pb.WatchResponse:
-        """A response that takes no number of its own."""
-        response = self._response(None, **event)
+        response = self._response(None, heartbeat=pb.Heartbeat(position=self.present.position))
         response.seq = seq
         return response
-
-    def _deliver(self, response: pb.WatchResponse, picture: Picture | None) -> None:
-        self._send(response)
 
     def _wants(self, event: Span) -> bool:
         """Captions are held back before they are computed, and not here."""
@@ -102,7 +94,7 @@ class Outlet:
         return isinstance(event, pb.Caption) or self.verbosity == pb.VERBOSITY_NORMAL
 
     def _response(self, start: float | None, **event: Any) -> pb.WatchResponse:
-        response = pb.WatchResponse(stream=self.name, seq=cursor(self.epoch, self._count), **event)
+        response = pb.WatchResponse(stream=self.name, seq=cursor(self._epoch, self._count), **event)
         if self.live:
             utc = time.time() if start is None or self._origin is None else self._origin + start
             response.time.FromMilliseconds(round(utc * 1000))

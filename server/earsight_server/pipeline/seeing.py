@@ -49,7 +49,8 @@ class Seeing:
         model = writer.model if writer else ClipCaptioner()
         proposer = model.proposer if model.HasField("proposer") else engine.manifest.proposer
         features = proposer_features(engine.manifest, model)
-        call = {graph: stage.caller(live) for graph, stage in engine.stages.items()}
+        charge = outlet.present.charge
+        call = {graph: stage.caller(live, charge) for graph, stage in engine.stages.items()}
         shape = engine.blanks[proposer.forward_graph]["state"].shape
         backward = partial(read_backward, call[proposer.backward_graph], shape)
         self._outlet, self._condition, self._end = outlet, Condition(), 0.0
@@ -61,7 +62,7 @@ class Seeing:
         self._requests = (
             ClipRequests(engine, captioner, live, backward, soundtrack, overlapping)
             if writer
-            else FrameRequests(engine, captioner, live)
+            else FrameRequests(engine, captioner, live, charge)
         )
         self._captioning = Captioning(self._requests, outlet, engine.metrics)
 

@@ -49,7 +49,9 @@ class SoundEvents:
         self._runs: dict[int, _Run] = {}
         self._rise = self._fall = 0.0  # When the level last left the background, and came back.
 
-    def add(self, time: float, scores: np.ndarray, level: Level, lone: bool = False) -> Iterator[pb.Sound]:
+    def add(
+        self, time: float, scores: np.ndarray, level: Level, lone: bool = False
+    ) -> Iterator[pb.Sound]:
         """Takes the scores of the window that ends at `time`. Dangers come out first.
 
         `lone` says that it holds a click or two. They stay in a model's window for seconds, and

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from itertools import islice
+from statistics import median
 from typing import Generic, TypeVar
 
 from .errors import BadSetup, OutOfMemory
@@ -15,6 +16,10 @@ from .metrics import Metrics
 log = logging.getLogger(__name__)
 FRUGAL_SECONDS = 60.0  # How long batches stay smaller after one has run out of memory.
 
+MAX_FILE_WAIT = 3.0  # However much live work there is, one file's item runs this often.
+RECENT_BATCHES = 15
+
+Charge = Callable[[float], object]
 In = TypeVar("In")
 Out = TypeVar("Out")
 
@@ -35,6 +40,9 @@ class Stage(Generic[In, Out]):
     ) -> None:
         self._name, self._compute, self._max_batch = name, compute, max_batch
         self._metrics = metrics
+        self.cost = 0.0  # The seconds that an item takes when nothing else runs, if measured.
+        self._recent: list[float] = []
+        self._file_ran = 0.0
         self._frugal_batch, self._frugal_until = max_batch, 0.0
         self._queues: dict[bool, dict[Future[Out], tuple[In, float]]] = {True: {}, False: {}}
         self._jobs: deque[tuple[Future[Out], Callable[[], Out]]] = deque()
@@ -77,8 +85,18 @@ class Stage(Generic[In, Out]):
                 self._changed.notify()
         return future
 
-    def caller(self, live: bool) -> Callable[[In], Out]:
-        return lambda item: self.submit(item, live).result()
+    def caller(self, live: bool, charge: Charge = float) -> Callable[[In], Out]:
+        def call(item: In) -> Out:
+            charge(self.cost)
+            return self.submit(item, live).result()
+
+        return call
+
+    def measure(self, item: In, count: int) -> None:
+        """Sets `cost` from a batch of this size, before any work is submitted."""
+        began, count = time.monotonic(), min(count, self._max_batch)
+        self._compute([item] * count)
+        self.cost = (time.monotonic() - began) / count
 
     def close(self) -> None:
         with self._changed:
@@ -117,9 +135,12 @@ class Stage(Generic[In, Out]):
 
     def _run_batch(self) -> None:
         with self._changed:
-            live = bool(self._queues[True])
+            now, files = time.monotonic(), self._queues[False]
+            oldest = next(iter(files.values()))[1] if files else now
+            live = bool(self._queues[True]) and now - max(oldest, self._file_ran) < MAX_FILE_WAIT
+            self._file_ran = self._file_ran if live else now
             queue = self._queues[live]
-            frugal = time.monotonic() < self._frugal_until
+            frugal = now < self._frugal_until
             limit = self._frugal_batch if frugal else self._max_batch
             first = list(islice(queue, limit if live else 1))
             taken = [(future, *queue.pop(future)) for future in first]
@@ -132,7 +153,12 @@ class Stage(Generic[In, Out]):
         for queued in times:
             waits.observe(time.monotonic() - queued)
         self._metrics.items.labels(self._name).inc(len(jobs))
+        began = time.monotonic()
         self._answer(items, futures)
+        # The machine may have been busy when the cost was measured.
+        self._recent.append((time.monotonic() - began) / len(jobs))
+        if len(self._recent) == RECENT_BATCHES:
+            self.cost, self._recent = min(self.cost, median(self._recent)), []
 
     def _answer(self, items: Sequence[In], futures: Sequence[Future[Out]]) -> None:
         try:

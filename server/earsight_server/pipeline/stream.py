@@ -1,15 +1,18 @@
 """The pipeline for one stream."""
 
 from collections.abc import Iterable, Iterator
+from time import thread_time
 
 import av
 
+from earsight_protos.bundle_pb2 import Manifest
 from earsight_protos.earsight_pb2 import MODE_LIVE, Ready, StreamConfig
 
 from .clip_requests import REMEMBERED_SECONDS
 from .decode import TimedFrame
+from .device import usable_cores
 from .engine import Engine
-from .errors import BadInput
+from .errors import BadInput, CutShort
 from .framing import AS_STORED, Framing
 from .hearing import Hearing
 from .outlet import Outlet
@@ -27,16 +30,19 @@ def run_stream(
     framing: Framing = AS_STORED,
 ) -> None:
     """Blocks until the frames end. Open events are closed even if they end in bad input."""
-    ready = ready_for(engine, config)
+    ready = ready_for(engine.manifest, engine.device, config)
     captioner = ready.models["captioner"]
     soundtrack = _soundtrack(engine, captioner, config)
     hearing = Hearing(engine, config.sounds, outlet)
     outlet.emit(ready)
     seeing: Seeing | None = None
-    faults: list[BadInput] = []
+    faults: list[Exception] = []
+    spent, cores = thread_time(), usable_cores()
     try:
         for time, duration, frame in _until_fault(frames, faults):
             outlet.reached(time)
+            spent, before = thread_time(), spent
+            outlet.present.charge((spent - before) / cores)
             if isinstance(frame, av.AudioFrame):
                 hearing.add(time, frame)
                 if soundtrack:
@@ -58,11 +64,12 @@ def run_stream(
         raise faults[0]
 
 
-def _captioner(engine: Engine, config: StreamConfig) -> str:
-    names = [*engine.captioners, *engine.writers]
+def _captioner(manifest: Manifest, config: StreamConfig) -> str:
+    names = [each.name for each in manifest.captioners]
+    names += [each.name for each in manifest.clip_captioners]
     if (name := config.captioner or names[0]) not in names:
         raise BadInput(f"there is no captioner {name[:40]!r}; this server has: {', '.join(names)}")
-    dense = [name for name, each in engine.writers.items() if each.model.HasField("proposer")]
+    dense = [each.name for each in manifest.clip_captioners if each.HasField("proposer")]
     if config.overlapping and name not in dense:
         choices = ", ".join(dense) or "none"
         raise BadInput(f"{name} gives no overlapping events; of this server's, these do: {choices}")
@@ -77,21 +84,22 @@ def _soundtrack(engine: Engine, captioner: str, config: StreamConfig) -> Soundtr
     return Soundtrack(model, infer, None if config.overlapping else REMEMBERED_SECONDS)
 
 
-def _until_fault(frames: Iterable[TimedFrame], faults: list[BadInput]) -> Iterator[TimedFrame]:
+def _until_fault(frames: Iterable[TimedFrame], faults: list[Exception]) -> Iterator[TimedFrame]:
     try:
         yield from frames
-    except BadInput as fault:
+    except (BadInput, CutShort) as fault:
         faults.append(fault)
 
 
-def ready_for(engine: Engine, config: StreamConfig) -> Ready:
+def ready_for(manifest: Manifest, device: str, config: StreamConfig) -> Ready:
     """Refuses a configuration that asks for what the bundle lacks."""
-    manifest, captioner = engine.manifest, _captioner(engine, config)
+    captioner = _captioner(manifest, config)
     sounds = Vocabulary(manifest.sound, manifest.taught, config.sounds).names
     roles = ("appearance", "motion", "proposer", "sound")
     models = {role: getattr(manifest, role).name for role in roles} | {"captioner": captioner}
-    if (writer := engine.writers.get(captioner)) and writer.model.HasField("proposer"):
-        models["proposer"] = writer.model.proposer.name
+    for each in manifest.clip_captioners:
+        if each.name == captioner and each.HasField("proposer"):
+            models["proposer"] = each.proposer.name
     if manifest.HasField("scene"):
         models["scene"] = manifest.scene.name
-    return Ready(device=engine.device, models=models, sounds=sounds)
+    return Ready(device=device, models=models, sounds=sounds)

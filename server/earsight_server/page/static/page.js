@@ -164,5 +164,30 @@ document.onkeydown = (event) => {
   byId(control).click();
 };
 
-const cameras = await fetch("api/cameras").then((response) => response.json());
-byId("source").append(...cameras.map(({ name }) => new Option(`Camera: ${name}`, name)));
+async function listCameras() {
+  const response = await fetch("api/cameras");
+  byId("sign-in").hidden = response.ok;
+  byId("start").hidden = !response.ok;
+  if (!response.ok) return view.state("Sign in with a token.");
+  byId("source").length = 2;
+  byId("source").append(...(await response.json()).map(({ name }) => new Option(`Camera: ${name}`, name)));
+}
+
+async function signIn(token) {
+  const headers = { Authorization: `Bearer ${encodeURI(token.trim())}` };
+  const response = await fetch("api/sign-in", { method: "POST", headers });
+  await listCameras();
+  view.state(response.ok ? "Signed in." : "That token was not accepted.", !response.ok);
+  byId(response.ok ? "source" : "token").focus();
+}
+
+byId("sign-in").onsubmit = (event) => {
+  event.preventDefault();
+  signIn(byId("token").value);
+  byId("token").value = "";
+};
+
+// A link can carry the token after "#", which is never sent to a server.
+const linked = new URLSearchParams(location.hash.slice(1)).get("token");
+history.replaceState(null, "", location.pathname);
+await (linked ? signIn(linked) : listCameras());

@@ -34,7 +34,7 @@ class Source {
       this.ready ||= event.type === "ready";
       if (event.type !== "error") this.take(event);
       else if (["INVALID_ARGUMENT", "NOT_FOUND"].includes(event.code)) this.listener.failed(event.text);
-      else this.#lose(event.code === "RESOURCE_EXHAUSTED" ? "The server is busy." : undefined);
+      else this.#lose(event.retry_after ? "The server is busy." : undefined, event.retry_after * 1000);
     };
   }
 
@@ -58,10 +58,10 @@ class Source {
     [this.socket, this.ready] = [null, false];
   }
 
-  #lose(text = "Connection lost.") {
+  #lose(text = "Connection lost.", wait = 0) {
     this.#drop();
     this.listener.lost(text);
-    setTimeout(() => this.connect(), RETRY_MS);
+    setTimeout(() => this.connect(), wait || RETRY_MS);
   }
 }
 

@@ -1,0 +1,49 @@
+# syntax=docker/dockerfile:1
+#   docker build --target cpu -t earsight .
+#   docker build --target cuda -t earsight:cuda .
+# Add --build-arg EXTRAS=,ray for a cluster.
+
+FROM python:3.11-slim-bookworm AS source
+ENV PIP_NO_CACHE_DIR=1
+WORKDIR /src
+COPY . .
+
+# torch lives only in these stages.
+FROM source AS exporter
+RUN python -m venv /opt/export && /opt/export/bin/pip install ".[cpu,export]"
+
+FROM exporter AS cpu-models
+RUN /opt/export/bin/earsight export --device cpu --models /models
+
+FROM exporter AS cuda-models
+RUN /opt/export/bin/earsight export --device cuda --models /models
+
+FROM source AS cpu-packages
+ARG EXTRAS=
+RUN python -m venv /opt/earsight && /opt/earsight/bin/pip install ".[cpu${EXTRAS}]"
+
+# onnxruntime-gpu's own extras name the CUDA and cuDNN libraries that its release was built for.
+FROM source AS cuda-packages
+ARG EXTRAS=
+RUN python -m venv /opt/earsight && /opt/earsight/bin/pip install ".[gpu${EXTRAS}]" "onnxruntime-gpu[cuda,cudnn]"
+
+FROM python:3.11-slim-bookworm AS runtime
+RUN apt-get update && apt-get install -y --no-install-recommends libsrt1.5-gnutls wget && rm -rf /var/lib/apt/lists/*
+RUN useradd --uid 10001 --create-home earsight
+ENV PATH=/opt/earsight/bin:$PATH EARSIGHT_MODELS=/models
+USER 10001
+WORKDIR /etc/earsight
+EXPOSE 50051 8464 9464
+HEALTHCHECK --interval=15s --start-period=60s CMD ["earsight", "health", "--config", "earsight.toml"]
+ENTRYPOINT ["earsight"]
+CMD ["serve", "--config", "earsight.toml", "--host", "0.0.0.0", "--log-format", "json"]
+
+FROM runtime AS cuda
+ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility,video
+COPY --from=cuda-packages /opt/earsight /opt/earsight
+COPY --from=cuda-models /models /models
+CMD ["serve", "--config", "earsight.toml", "--host", "0.0.0.0", "--log-format", "json", "--device", "cuda"]
+
+FROM runtime AS cpu
+COPY --from=cpu-packages /opt/earsight /opt/earsight
+COPY --from=cpu-models /models /models

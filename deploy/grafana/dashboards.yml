@@ -1,0 +1,3 @@
+apiVersion: 1
+providers:
+  - {name: Earsight, type: file, options: {path: /etc/grafana/dashboards}}

@@ -1,0 +1,1 @@
+"""The same pipeline on Ray Serve replicas, behind this server's own ports."""

@@ -1,0 +1,96 @@
+"""Loads the bundle, and takes up a newly exported one while streams go on with the old."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from threading import Lock
+
+from .pipeline.bundle import MANIFEST, Bundle
+from .pipeline.engine import Engine
+from .pipeline.errors import BadInput, BadSetup
+from .pipeline.metrics import Metrics
+from .pipeline.stream import ready_for
+from .settings import Settings
+
+log = logging.getLogger(__name__)
+POLL_SECONDS = 2.0
+MAX_LOADED = 3  # A further bundle waits until the streams of an old one have ended.
+
+
+def _load(settings: Settings, metrics: Metrics, device: str, tried: bool) -> Engine:
+    bundle = Bundle.open(settings.models)
+    bundle.require_undamaged()
+    engine = Engine.on_best_device(bundle, device, settings.threads, settings.gpu_memory, metrics)
+    try:
+        for name, camera in settings.cameras.items():
+            try:
+                ready_for(engine.manifest, engine.device, camera.config())
+            except BadInput as error:
+                raise BadSetup(f"cameras.{name}: {error}") from error
+        if tried:
+            engine.try_out()
+    except BaseException:
+        engine.close()
+        raise
+    return engine
+
+
+class Engines:
+    def __init__(self, settings: Settings, engine: Engine | None = None) -> None:
+        self._settings, self._seen = settings, self._stamp(settings)
+        measured = settings.capacity != 0
+        self.current = engine or _load(settings, Metrics(), settings.device, measured)
+        self._users: Counter[Engine] = Counter([self.current])
+        self._lock = Lock()
+
+    @contextmanager
+    def lease(self) -> Iterator[Engine]:
+        with self._lock:
+            self._users[engine := self.current] += 1
+        try:
+            yield engine
+        finally:
+            self._release(engine)
+
+    async def follow(self) -> None:
+        """Until it is cancelled."""
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            for engine in [each for each, users in self._users.items() if not users]:
+                del self._users[engine]
+                await asyncio.to_thread(engine.close)
+            stamp = self._stamp(self._settings)
+            if stamp and stamp != self._seen and len(self._users) < MAX_LOADED:
+                self._seen = stamp
+                await asyncio.to_thread(self._reload)
+
+    def close(self) -> None:
+        for engine in list(self._users):
+            engine.close()
+
+    def _reload(self) -> None:
+        old = self.current
+        try:
+            new = _load(self._settings, old.metrics, old.device, tried=True)
+        except Exception as error:  # A damaged graph can fail in any way.
+            log.error("The new bundle is refused, and the old one goes on serving: %s", error)
+            old.metrics.reloads.labels("refused").inc()
+            return
+        with self._lock:
+            self.current, self._users[new] = new, 1
+        self._release(old)
+        log.info("The new bundle is serving")
+        old.metrics.reloads.labels("served").inc()
+
+    def _release(self, engine: Engine) -> None:
+        with self._lock:
+            self._users[engine] -= 1
+
+    @staticmethod
+    def _stamp(settings: Settings) -> object:
+        with suppress(OSError):
+            status = (settings.models / MANIFEST).stat()
+            return status.st_ino, status.st_mtime_ns, status.st_size
+        return None

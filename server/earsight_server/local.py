@@ -1,0 +1,138 @@
+"""Runs the pipeline in this process."""
+
+import asyncio
+import threading
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, aclosing, asynccontextmanager, closing, contextmanager
+
+from prometheus_client import Metric
+
+from earsight_protos import earsight_pb2 as pb
+from earsight_protos.bundle_pb2 import Manifest
+
+from .admission import Admission
+from .backend import STOPPING, Pulled, Responses
+from .call import Call
+from .cameras.puller import Puller
+from .engines import Engines
+from .pipeline.answers import Inquiry
+from .pipeline.asking import answer
+from .pipeline.decode import decode_image, hardware_decoder
+from .pipeline.errors import Unavailable
+from .pipeline.picture import Picture
+from .settings import Settings
+
+# Each thread that waits for the GIL wakes this often, and there can be hundreds. They all let go of
+# it far sooner by themselves.
+SWITCH_SECONDS = 0.05
+DESCRIBERS = 2  # One prepares its picture while the other has the VLM.
+
+
+class Local:
+    def __init__(self, engines: Engines, settings: Settings) -> None:
+        self.metrics = engines.current.metrics
+        self._engines, self._settings = engines, settings
+        self._hardware = hardware_decoder(settings.hardware_decoding)
+        self._admission = Admission(lambda: engines.current.camera_cost, settings.capacity)
+        self._describers = ThreadPoolExecutor(DESCRIBERS, "describe")
+        self._pullers: dict[str, Puller] = {}
+        self._running: set[Call | Puller] = set()
+
+    @property
+    def manifest(self) -> Manifest:
+        return self._engines.current.manifest
+
+    @property
+    def device(self) -> str:
+        return self._engines.current.device
+
+    @property
+    def capacity(self) -> float:
+        return self._admission.capacity
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        following = asyncio.create_task(self._engines.follow())
+        try:
+            yield
+        finally:
+            following.cancel()
+            self._describers.shutdown(wait=False, cancel_futures=True)
+
+    def stop(self) -> None:
+        for each in self._running:
+            each.stop(Unavailable(STOPPING))
+
+    async def watch(
+        self, config: pb.StreamConfig, requests: AsyncIterator[pb.WatchRequest]
+    ) -> Responses:
+        video = config.HasField("video") or not config.HasField("audio")
+        self._admission.require_room(time.monotonic(), video)
+        with ExitStack() as stack:
+            engine = stack.enter_context(self._engines.lease())
+            call = stack.enter_context(closing(Call(engine, self._hardware, config, requests)))
+            stack.enter_context(self._tracking(call))
+            if config.mode == pb.MODE_LIVE:  # A file takes only what live streams leave.
+                stack.enter_context(self._admission.counting(time.monotonic(), call.present, video))
+            async for response in call.responses():
+                yield response
+
+    async def pull(self, camera: str) -> AsyncGenerator[Pulled, None]:
+        """A configured camera is never refused."""
+        puller = Puller(camera, self._settings.cameras[camera], self._engines, self._hardware)
+        self._pullers[camera] = puller
+        counting = self._admission.counting(time.monotonic(), puller.present, video=True)
+        try:
+            with self._tracking(puller), counting:
+                async with aclosing(puller.pulled()) as events:
+                    async for pulled in events:
+                        yield pulled
+        finally:
+            if self._pullers[camera] is puller:
+                del self._pullers[camera]
+
+    async def picture(self, camera: str) -> bytes:
+        return await asyncio.to_thread(self._picture(camera).jpeg)
+
+    async def describe(self, request: pb.DescribeRequest) -> pb.DescribeResponse:
+        given_up = threading.Event()
+
+        def work() -> pb.DescribeResponse:
+            live = request.HasField("camera")
+            picture = (
+                self._picture(request.camera) if live else Picture(decode_image(request.image))
+            )
+            inquiry = Inquiry(picture, request.question, request.detail, request.brief)
+            with self._engines.lease() as engine:
+                text, condition = answer(engine, inquiry, str, lambda: not given_up.is_set())
+            return pb.DescribeResponse(text=text, condition=condition)
+
+        try:
+            return await asyncio.wrap_future(self._describers.submit(work))
+        finally:
+            given_up.set()
+
+    async def families(self) -> list[Metric]:
+        self.metrics.capacity.set(self.capacity)
+        self.metrics.load.set(self._admission.load(time.monotonic()) / self.capacity)
+        self.metrics.frame_age.clear()
+        self.metrics.audio_level.clear()
+        for name, puller in self._pullers.items():
+            self.metrics.frame_age.labels(name).set(puller.frame_age)
+            self.metrics.audio_level.labels(name).set(puller.audio_level)
+        return list(self.metrics.registry.collect())
+
+    def _picture(self, camera: str) -> Picture:
+        if not ((puller := self._pullers.get(camera)) and (picture := puller.present.picture)):
+            raise Unavailable(f"the camera {camera} has no picture now")
+        return picture
+
+    @contextmanager
+    def _tracking(self, stoppable: Call | Puller) -> Iterator[None]:
+        self._running.add(stoppable)
+        try:
+            yield
+        finally:
+            self._running.remove(stoppable)

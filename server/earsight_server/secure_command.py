@@ -1,0 +1,93 @@
+"""`earsight secure`"""
+
+import argparse
+import json
+import os
+import secrets
+import sys
+import tomllib
+from pathlib import Path
+
+from .access import digest
+from .certificates import own_names, self_signed
+from .configuration import read_config
+from .pipeline.errors import BadSetup
+from .settings import Settings, require_plain_name
+from .tables import nearest
+
+CERTIFICATE, KEY = "earsight.crt", "earsight.key"
+
+
+def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
+    parser.epilog = "The token is printed once, on standard output. Only its hash is stored."
+    add = parser.add_argument
+    about = "the configuration file to make, or to add to (default: earsight.toml)"
+    add("--config", type=Path, default=Path("earsight.toml"), metavar="FILE", help=about)
+    about = "a further name or address of this machine; may be repeated"
+    add("--name", action="append", default=[], metavar="HOST", help=about)
+    add("--token", default="home", metavar="NAME", help="what to call the token (default: home)")
+    limits = parser.add_mutually_exclusive_group().add_argument
+    limits("--camera", action="append", help="limit the token to this one; may be repeated")
+    limits("--no-cameras", action="store_true", help="limit it to its own media, as for glasses")
+    limits("--metrics-only", action="store_true", help="make a token for Prometheus")
+    limits("--renew", action="store_true", help="replace the certificate, and make no token")
+    args = parser.parse_args(argv)
+
+    config, token = args.config, secrets.token_urlsafe(24)
+    values = read_config(config) if config.exists() else {}
+    tls = values.get("tls") or {}
+    if tls and args.name and not args.renew:
+        raise BadSetup(f"{config} has a certificate: add --renew to replace it")
+    added = "" if tls else f'\n[tls]\ncertificate = "{CERTIFICATE}"\nkey = "{KEY}"\n'
+    added += "" if args.renew else _token_table(args, token, values)
+    try:
+        tomllib.loads((config.read_text("utf-8-sig") if config.exists() else "") + added)
+    except ValueError as error:
+        raise BadSetup(f"{config} cannot be added to: write its tables as [tokens.NAME]") from error
+
+    config.parent.mkdir(parents=True, exist_ok=True)
+    certificate = Path(tls.get("certificate", config.parent / CERTIFICATE))
+    names = [*args.name, *own_names()]
+    if args.renew or not tls:
+        _write_pair(certificate, Path(tls.get("key", config.parent / KEY)), names, args.renew)
+    with config.open("a", encoding="utf-8") as file:
+        file.write(added)
+    if args.renew:
+        print(f"Restart the server, and give its clients the new {certificate}.", file=sys.stderr)
+        return
+    print(token, flush=True)
+    usual = {
+        name: values.get(name, Settings.model_fields[name].default)
+        for name in ("port", "page_port")
+    }
+    print(
+        f"\nThat is the token. Keep it: it is not stored. Start or restart the server:\n"
+        f"    earsight serve --config {config} --host 0.0.0.0\n"
+        f"Give each client the token in EARSIGHT_TOKEN, and a copy of {certificate}:\n"
+        f"    earsight subscribe --server {names[0]}:{usual['port']} --ca {certificate.name}\n"
+        f"The page is at https://{names[0]}:{usual['page_port']}/",
+        file=sys.stderr,
+    )
+
+
+def _token_table(args: argparse.Namespace, token: str, values: dict) -> str:
+    if require_plain_name(args.token) in values.get("tokens", {}):
+        raise BadSetup(f"{args.config} has a token {args.token!r}: name another with --token")
+    table = f'\n[tokens.{args.token}]\nsha256 = "{digest(token)}"\n'
+    for name in set(args.camera or ()) - set(cameras := values.get("cameras", {})):
+        hint = f"did you mean {nearest(name, cameras)!r}?" if cameras else "list it first"
+        raise BadSetup(f"{args.config} has no camera {name!r}; {hint}")
+    if args.camera or args.no_cameras:
+        table += f"cameras = {json.dumps(args.camera or [])}\n"
+    return table + "metrics_only = true\n" * args.metrics_only
+
+
+def _write_pair(certificate: Path, key: Path, names: list[str], replace: bool) -> None:
+    for path in () if replace else (certificate, key):
+        if path.exists():
+            raise BadSetup(f"{path} exists: name it under [tls], or replace it with --renew")
+    public, private = self_signed(names)
+    key.unlink(missing_ok=True)
+    with open(os.open(key, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        file.write(private)
+    certificate.write_bytes(public)

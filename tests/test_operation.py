@@ -1,0 +1,230 @@
+"""Limits, overload, stopping, and a new bundle."""
+
+import itertools
+import json
+import queue
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import grpc
+import numpy as np
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from hypothesis import given
+from hypothesis import strategies as st
+
+import media
+from cameras import WebCamera
+from earsight import (
+    Ask,
+    AudioFormat,
+    Caption,
+    Client,
+    EarsightError,
+    Packet,
+)
+from earsight_export.publish import amend
+from earsight_protos import earsight_pb2 as pb
+from earsight_protos.earsight_pb2_grpc import EarsightServiceStub
+from earsight_server.admission import Admission
+from earsight_server.pipeline.bundle import Bundle
+from earsight_server.pipeline.errors import Busy
+from earsight_server.pipeline.outlet import Present
+from earsight_server.rations import BURST_SECONDS, Rate
+from running import Collected, Server, eventually, paced, sounds, statuses
+
+PCM = AudioFormat("pcm", media.RATE)
+CAT = media.jpeg(media.photo("chelsea"))
+
+
+@pytest.fixture(scope="module")
+def strict(models):
+    config = "capacity = 2\nidle_seconds = 2\nmax_megabits = 2"
+    with Server(models, config=config) as server, Client(server.address) as client:
+        yield server, client
+
+
+def fault_of(events):
+    told = []
+    with pytest.raises(EarsightError) as raised:
+        told.extend(events)
+    return raised.value, told
+
+
+def test_an_idle_stream_has_its_events_closed_and_is_ended(strict):
+    outbox = queue.Queue()
+    outbox.put(Packet("audio", 0, media.pcm(media.beeps(3))))
+    error, told = fault_of(strict[1].stream(iter(outbox.get, None), live=True, audio=PCM))
+    outbox.put(None)
+    assert (error.code.name, len(sounds(told))) == ("DEADLINE_EXCEEDED", 1)
+
+
+@pytest.mark.parametrize(
+    ("item", "code", "cause"),
+    [
+        (lambda: Packet("video", 0, CAT + bytes(3 * 10**6)), "RESOURCE_EXHAUSTED", "2 Mbit/s"),
+        (lambda: Packet("video", 0, bytes(17 * 2**20)), "RESOURCE_EXHAUSTED", "larger than max"),
+        (
+            lambda: Packet("video", 0, media.jpeg(np.zeros((6000, 6000), "u1"))),
+            "INVALID_ARGUMENT",
+            "limit of",
+        ),
+        (lambda: Ask("x" * 501), "INVALID_ARGUMENT", "500 characters"),
+    ],
+)
+def test_each_limit_is_refused_at_once_with_its_code(strict, item, code, cause):
+    outbox = queue.Queue()
+    outbox.put(item())
+    error, _ = fault_of(strict[1].stream(iter(outbox.get, None), live=True, video="jpeg"))
+    outbox.put(None)
+    assert (error.code.name, cause in str(error)) == (code, True)
+
+
+def test_past_capacity_a_stream_is_told_when_to_retry_and_the_others_go_on(strict):
+    server, client = strict
+    with Client(server.address) as others:
+        admitted = [Collected(others.stream(paced(CAT), live=True, video="jpeg")) for _ in "ab"]
+        eventually(lambda: all(admitted))
+        error, told = fault_of(client.stream([], live=True, video="jpeg"))
+        assert (error.code.name, told) == ("RESOURCE_EXHAUSTED", [])
+        assert f"try again in {error.retry_after:g} s" in str(error)
+        assert all("cat" in each.wait(Caption).text for each in admitted)
+    eventually(lambda: server.metric("open_streams") == 0)
+    assert list(client.stream([], live=True, video="jpeg"))
+
+
+def test_a_client_that_never_reads_holds_nobody_up_and_loses_its_place(strict):
+    server, client = strict
+    config = pb.StreamConfig(mode=pb.MODE_FILE, name="x" * 256, sounds={"top_scores": 14})
+    config.audio.codec, config.audio.sample_rate = pb.AUDIO_CODEC_PCM_S16LE, media.RATE
+    minute = pb.WatchRequest(packet={"audio": media.pcm(media.beeps(60))})
+    small = [("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 1000)]
+    with grpc.insecure_channel(server.address, small) as channel:
+        requests = iter([pb.WatchRequest(config=config), *[minute] * 100])
+        _unread = EarsightServiceStub(channel).Watch(requests)
+        eventually(lambda: server.metric("open_streams") == 1)
+        assert sounds(client.stream(media.pcm_packets(media.beeps(2)), live=True, audio=PCM))
+        eventually(lambda: server.metric("open_streams") == 0)
+
+
+def test_a_client_that_floods_and_asks_starves_no_other(client):
+    frames = [media.jpeg(media.photo(name)) for name in ("chelsea", "coffee", "rocket")]
+    others_done = False
+
+    def flood():
+        for number in itertools.count():
+            if others_done:
+                return
+            yield Packet("video", number, frames[number // 4 % 3])
+            yield from [Ask()] * (number % 40 == 0)
+            time.sleep(0.01)
+
+    with ThreadPoolExecutor() as pool:
+        heavy = [pool.submit(list, client.stream(flood(), live=True, video="jpeg")) for _ in "ab"]
+        for live in (True, False):
+            events = client.stream([Packet("video", 0, CAT)], live=live, video="jpeg")
+            assert "cat" in list(events)[-1].text
+        others_done = True
+        assert all(each.result() for each in heavy)
+
+
+def test_sigterm_turns_health_closes_events_and_exits(models):
+    with ExitStack() as stack:
+        camera = stack.enter_context(WebCamera(media.photo("coffee")))
+        server = stack.enter_context(Server(models, config=f'[cameras.a]\nurl = "{camera.url}"'))
+        client = stack.enter_context(Client(server.address))
+        channel = stack.enter_context(grpc.insecure_channel(server.address))
+        health = health_pb2_grpc.HealthStub(channel).Watch(health_pb2.HealthCheckRequest())
+        own = client.stream(paced(CAT), live=True, video="jpeg")
+        calls = [Collected(own), Collected(client.subscribe("a"))]
+        opened = [each.wait(Caption) for each in calls]
+        server.process.terminate()
+        replies = [next(health), next(health)]
+        assert [each.status for each in replies] == [replies[0].SERVING, replies[0].NOT_SERVING]
+        assert server.process.wait(10) == 0
+        eventually(lambda: all(each.error for each in calls))
+        for told, opening in zip(calls, opened, strict=True):
+            assert (told[-1].id, told[-1].final) == (opening.id, True)
+            assert (told.error.code.name, str(told.error)) == (
+                "UNAVAILABLE",
+                "the server is stopping",
+            )
+        assert "Traceback" not in server.log()
+
+
+def test_a_new_bundle_is_taken_up_and_a_damaged_one_is_not(own_models):
+    def rename(name):
+        amend(own_models, lambda _, manifest: setattr(manifest.sound, "name", name))
+
+    def serving():
+        return next(client.stream([], live=False)).models["sound"]
+
+    with ExitStack() as stack:
+        camera = stack.enter_context(WebCamera(media.photo("coffee")))
+        config = f'capacity = 0\n[cameras.a]\nurl = "{camera.url}"'
+        server = stack.enter_context(Server(own_models, config=config))
+        client = stack.enter_context(Client(server.address))
+        own = Collected(client.stream(paced(CAT), live=True, video="jpeg"))
+        subscribed = Collected(client.subscribe("a"))
+        own.wait(Caption), subscribed.wait(Caption)
+
+        rename("second")
+        eventually(lambda: serving() == "second")
+        assert subscribed.wait(Caption, after=2, final=False).id == 2
+
+        bundle = Bundle.open(own_models)
+        with (bundle.folder / bundle.manifest.captioners[0].vision_graph).open("r+b") as graph:
+            graph.seek(10**6)
+            graph.write(b"damage")
+        manifest = json.loads((own_models / "manifest.json").read_text())
+        manifest["sound"]["name"] = "third"
+        (own_models / "manifest.json").write_text(json.dumps(manifest))
+        eventually(lambda: server.metric("bundle_reloads_total", result="refused"))
+        assert (serving(), "is damaged" in server.log()) == ("second", True)
+        assert (own.error, subscribed.error, statuses(subscribed), camera.connections) == (
+            None,
+            None,
+            [],
+            1,
+        )
+
+
+def admitted(admission, stack, now, video=True):
+    try:
+        admission.require_room(now, video)
+    except Busy:
+        return None
+    stack.enter_context(admission.counting(now, present := Present(seen_at=0), video))
+    return present
+
+
+def test_a_burst_is_admitted_as_busy_cameras_and_still_ones_then_make_room():
+    admission = Admission(lambda: 0.1, None)
+    with ExitStack() as stack:
+        first = [admitted(admission, stack, 0) for _ in range(24)]
+        assert sum(map(bool, first)) == admission.capacity == 8
+        for present in first[:8]:
+            present.charge(0.1 * 60)
+        assert not admitted(admission, stack, 60)
+        for present in first[:8]:
+            present.charge(0.02 * 120)
+        assert sum(bool(admitted(admission, stack, 180)) for _ in range(24)) == 6
+    assert admission.load(200) == 0
+
+
+def test_one_flood_leaves_room_and_microphones_take_little():
+    admission = Admission(lambda: 0.1, None)
+    with ExitStack() as stack:
+        admitted(admission, stack, 0).charge(600)
+        assert 75 < sum(bool(admitted(admission, stack, 600, False)) for _ in range(200)) < 85
+
+
+@given(st.lists(st.tuples(st.floats(0, 5), st.floats(0, 300))))
+def test_a_rate_allows_what_is_steady_and_no_more_than_its_burst(steps):
+    steady, any_pace, now, total = Rate(10, 0), Rate(10, 0), 0, 0
+    for seconds, amount in steps:
+        now, total = now + seconds, total + amount
+        assert steady.allows(9.9 * seconds, now)
+        if any_pace.allows(amount, now):
+            assert total <= 10 * (now + BURST_SECONDS) + 1e-6
