@@ -10,7 +10,8 @@ demo: .venv/installed-export
 	$(BIN)/earsight watch "$$SOURCE"
 
 test: .venv/installed-train,dev
-	$(BIN)/pytest
+	if command -v npm >/dev/null; then for each in tests clients/node; do npm install --prefix $$each; done; fi
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 lint: .venv/installed-train,dev
 	$(BIN)/ruff check .

@@ -37,22 +37,23 @@ class Delays:
         return f"{times}, {self.missed} of {len(self.seconds)} missed"
 
 
+async def played(client: AsyncClient, recording: Recording, origin: float) -> Heard:
+    async def paced() -> AsyncIterator[Packet]:
+        for packet in recording.packets:
+            await asyncio.sleep(origin + due(packet) - time.monotonic())
+            yield packet
+
+    events = client.stream(paced(), live=True, video="h264", audio=AudioFormat("opus"))
+    return [(time.monotonic() - origin, event) async for event in events]
+
+
 def play(address: str, recordings: Sequence[Recording], spread: float = 0) -> list[Heard]:
     """The streams start evenly over `spread` seconds."""
-
-    async def one(client: AsyncClient, recording: Recording, origin: float) -> Heard:
-        async def paced() -> AsyncIterator[Packet]:
-            for packet in recording.packets:
-                await asyncio.sleep(origin + due(packet) - time.monotonic())
-                yield packet
-
-        events = client.stream(paced(), live=True, video="h264", audio=AudioFormat("opus"))
-        return [(time.monotonic() - origin, event) async for event in events]
 
     async def everything() -> list[Heard]:
         async with AsyncClient(address) as client:
             origins = time.monotonic() + 1 + np.linspace(0, spread, len(recordings), endpoint=False)
-            return await asyncio.gather(*map(one, [client] * len(origins), recordings, origins))
+            return await asyncio.gather(*map(played, [client] * len(origins), recordings, origins))
 
     return asyncio.run(everything())
 

@@ -1,12 +1,14 @@
 """The tests' servers, cameras and media, for the benchmarks that need the same."""
 
+# ruff: noqa: F401
+
 import sys
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
-
-__all__ = [
-    *("ENVIRONMENT", "Collected", "MediaMtx", "Publisher", "Server", "WebCamera"),
-    *("eventually", "local_cluster", "media", "paced", "replicas"),
-]
+import media
+import oddities
+from cameras import MediaMtx, Publisher, WebCamera
+from ray_cluster import ENVIRONMENT, local_cluster, replicas
+from running import Collected, Server, eventually, paced

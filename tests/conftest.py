@@ -1,8 +1,10 @@
 import os
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from earsight import Client
@@ -10,16 +12,34 @@ from running import Server, earsight
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
+ALL_CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+
+
+def pytest_configure():
+    """Each worker keeps to its own cores, so that training cannot make a live test late."""
+    if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and len(ALL_CORES) > 1:
+        own = ALL_CORES[int(worker[2:]) :: int(os.environ["PYTEST_XDIST_WORKER_COUNT"])]
+        os.sched_setaffinity(0, own or ALL_CORES)
+
+
+@contextmanager
+def on_cores(cores):
+    own = os.sched_getaffinity(0) if cores else None
+    own and os.sched_setaffinity(0, cores)
+    yield
+    own and os.sched_setaffinity(0, own)
 
 
 @pytest.fixture(scope="session")
 def models(tmp_path_factory):
     """The default bundle, really exported. EARSIGHT_TEST_MODELS names one to reuse."""
-    folder = Path(os.environ.get("EARSIGHT_TEST_MODELS") or tmp_path_factory.mktemp("bundle"))
-    if not (folder / "manifest.json").exists():
-        # Through first use, as a new user gets it.
-        with Server(folder):
-            pass
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared
+    folder = Path(os.environ.get("EARSIGHT_TEST_MODELS") or shared / "bundle")
+    with FileLock(shared / "bundle.lock"):
+        if not (folder / "manifest.json").exists():
+            with on_cores(ALL_CORES), Server(folder):  # Through first use, as a new user gets it.
+                pass
     return folder
 
 

@@ -111,4 +111,6 @@ def empty_room(minutes):
 def test_hours_of_an_empty_room_raise_no_alert(client):
     packets = (Packet("audio", 60 * n, data) for n, data in enumerate(empty_room(120)))
     events = client.stream(packets, live=False, audio=AudioFormat("pcm", media.RATE))
-    assert [sound for sound in sounds(events) if sound.priority == "danger"] == []
+    told = sounds(events)
+    assert [sound for sound in told if sound.priority == "danger"] == []
+    assert len(told) < 10  # Of 360 creaks.

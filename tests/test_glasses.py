@@ -131,7 +131,6 @@ def test_it_recovers_from_an_outage_on_a_bad_link_and_says_nothing_stale(models,
         time.sleep(10)
         link.cut = False
         assert process.wait(60) == 0
-    print([(round(at - began, 1), text) for at, text in said], link.sent)
     times = {text: at for at, text in said}
     assert times["Connection lost."] - cut < 5
     assert 10 < times["Connected."] - cut < 20

@@ -4,6 +4,7 @@ import random
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import grpc
 import numpy as np
@@ -84,18 +85,19 @@ def test_each_mutation_gives_events_or_a_clear_error_and_a_healthy_stream_loses_
         rng = random.Random(seed)
         method, messages = rng.choice(calls)
         call = channel.stream_stream(f"/earsight.v1.EarsightService/{method}")
-        try:
-            assert list(call(iter(mutated(messages, rng)), timeout=SECONDS_EACH)), seed
-        except grpc.RpcError as error:
-            assert error.code().name in ("INVALID_ARGUMENT", "NOT_FOUND"), (
-                seed,
-                server.log()[-3000:],
-            )
-            assert len(error.details().split()) >= 4, seed
-            return "error"
-        finally:
-            memory.append(process.memory_info().rss)
-        return "events"
+        responses, told = call(iter(mutated(messages, rng)), timeout=SECONDS_EACH), []
+        with suppress(grpc.RpcError):
+            told.extend(responses)
+        memory.append(process.memory_info().rss)
+        if responses.code() == grpc.StatusCode.OK:
+            assert told, seed
+            return "events"
+        assert responses.code().name in ("INVALID_ARGUMENT", "NOT_FOUND"), (
+            seed,
+            server.log()[-3000:],
+        )
+        assert len(responses.details().split()) >= 4, seed
+        return "error"
 
     def slowly():
         *pieces, last = media.pieces(healthy, 400)

@@ -1,0 +1,57 @@
+"""The built wheel, outside the checkout, and the files that deploy it."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+import media
+from running import tool
+
+ROOT = Path(__file__).parents[1]
+
+
+def run(*command, **options):
+    result = subprocess.run([*map(str, command)], capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def test_the_client_alone_installs_from_a_wheel_and_does_its_job(server, tmp_path):
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
+    pip = (sys.executable, "-m", "pip", "--python", tmp_path / "env/bin/python")
+    run(*pip, "install", "--no-compile", *tmp_path.glob("*.whl"))
+    installed = {each["name"].lower() for each in json.loads(run(*pip, "list", "--format=json"))}
+    assert not installed & {"torch", "onnxruntime", "numpy"}
+    assert list((tmp_path / "env").rglob("earsight_server/page/static/index.html"))
+    (tmp_path / "a.ts").write_bytes(media.container("mpegts", media.still("chelsea", 2)))
+    watch = (tmp_path / "env/bin/earsight", "watch", "a.ts", "--server", server.address)
+    assert "cat" in run(*watch, cwd=tmp_path, env=os.environ | {"PYTHONPATH": ""})
+
+
+def test_compose_is_valid_and_names_files_and_a_stage_that_exist():
+    command = (tool("docker-compose"), "--file", ROOT / "deploy/compose.yaml", "config")
+    services = yaml.safe_load(run(*command, env=os.environ | {"OWNER": "1000:1000"}))["services"]
+    assert set(services) == {"earsight", "prometheus", "grafana"}
+    mounts = [each for service in services.values() for each in service["volumes"]]
+    sources = [Path(each["source"]) for each in mounts if each["type"] == "bind"]
+    assert all(each.exists() or "config" in each.parts for each in sources)
+    stages = re.findall(r"^FROM \S+ AS (\S+)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
+    assert services["earsight"]["build"]["target"] in stages
+
+
+def test_the_kuberay_service_reaches_the_front_end_and_the_policy_lets_it():
+    cluster, service, policy = yaml.safe_load_all((ROOT / "deploy/kuberay.yaml").read_text())
+    head = cluster["spec"]["headGroupSpec"]["template"]
+    assert service["spec"]["selector"].items() <= head["metadata"]["labels"].items()
+    served = {each["containerPort"] for each in head["spec"]["containers"][1]["ports"]}
+    assert {each["port"] for each in service["spec"]["ports"]} == served
+    assert {each["port"] for each in policy["spec"]["ingress"][-1]["ports"]} == served
+    assert (
+        f"ray[serve]>={cluster['spec']['rayVersion'][:4]}" in (ROOT / "pyproject.toml").read_text()
+    )
