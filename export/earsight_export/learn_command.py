@@ -58,7 +58,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     progress.finish()
     print(json.dumps(site.report(Adl.load(checkpoint), shipped, store)))
     amend(args.models, changes.apply)
-    print(f"Restart any server, and ask for `--captioner {args.name}`.", file=sys.stderr)
+    print(f"To use it, ask for `--captioner {args.name}`.", file=sys.stderr)
 
 
 def _videos(footage: list[Path]) -> list[Path]:

@@ -59,7 +59,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
                     return
         except Timeout as error:
             raise BadSetup(f"another `earsight teach` is using {work}") from error
-    print(f"The bundle in {args.models} has changed. Restart a server that is running on it.")
+    print(f"The bundle in {args.models} has changed. A running server takes it up for new streams.")
 
 
 def _teach(args: argparse.Namespace, work: Path) -> bool:

@@ -50,5 +50,13 @@ def self_signed(names: Iterable[str]) -> tuple[bytes, bytes]:
     return certificate.public_bytes(pem), private
 
 
+def names_in(pem: bytes) -> list[str]:
+    extensions = x509.load_pem_x509_certificate(pem).extensions
+    lists = (
+        each.value for each in extensions if isinstance(each.value, x509.SubjectAlternativeName)
+    )
+    return [str(name.value) for names in lists for name in names]
+
+
 def expiry(pem: bytes) -> float:
     return x509.load_pem_x509_certificate(pem).not_valid_after_utc.timestamp()

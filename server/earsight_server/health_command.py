@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import grpc
-from cryptography import x509
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from earsight_protos.limits import DEFAULT_PORT
 
+from .certificates import names_in
 from .configuration import read_config
 
 SECONDS = 4.0
@@ -47,9 +47,6 @@ def _channel(address: str, certificate: Path | None) -> grpc.Channel:
         return grpc.insecure_channel(address, options)
     # The server's own certificate is what is trusted, under whatever name it has.
     pem = certificate.read_bytes()
-    names = x509.load_pem_x509_certificate(pem).extensions.get_extension_for_class(
-        x509.SubjectAlternativeName
-    )
-    name = str(next(iter(names.value)).value).replace("*", "any")
+    name = next(iter(names_in(pem)), "localhost").replace("*", "any")
     options.append(("grpc.ssl_target_name_override", name))
     return grpc.secure_channel(address, grpc.ssl_channel_credentials(pem), options)

@@ -19,9 +19,10 @@ from .cameras.puller import Puller
 from .engines import Engines
 from .pipeline.answers import Inquiry
 from .pipeline.asking import answer
-from .pipeline.decode import decode_image, hardware_decoder
+from .pipeline.decode import hardware_decoder
 from .pipeline.errors import Unavailable
 from .pipeline.picture import Picture
+from .pipeline.stills import still
 from .settings import Settings
 
 # Each thread that waits for the GIL wakes this often, and there can be hundreds. They all let go of
@@ -101,9 +102,7 @@ class Local:
 
         def work() -> pb.DescribeResponse:
             live = request.HasField("camera")
-            picture = (
-                self._picture(request.camera) if live else Picture(decode_image(request.image))
-            )
+            picture = self._picture(request.camera) if live else still(request.image)
             inquiry = Inquiry(picture, request.question, request.detail, request.brief)
             with self._engines.lease() as engine:
                 text, condition = answer(engine, inquiry, str, lambda: not given_up.is_set())

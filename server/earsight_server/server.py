@@ -16,7 +16,7 @@ from . import scraping, service
 from .access import EVERYTHING, Access
 from .backend import Backend
 from .cameras.mqtt import Publisher
-from .certificates import expiry
+from .certificates import expiry, names_in
 from .hub import Hub
 from .page.app import application
 from .pipeline.errors import BadSetup
@@ -41,7 +41,8 @@ async def serving(
         status = health.aio.HealthServicer()
         addresses = Addresses(await _grpc(service.Service(hub, access), status, settings, stack))
         if web:
-            page = application(hub, access, [settings.host, *settings.page_hosts])
+            certified = names_in(settings.tls.certificate.read_bytes()) if settings.tls else []
+            page = application(hub, access, [settings.host, *certified, *settings.page_hosts])
             scraped = await _web(scraping.application(backend, access), "metrics", settings, stack)
             shown = await _web(page, "page", settings, stack)
             addresses = Addresses(addresses.grpc, f"{scraped}metrics", shown)

@@ -20,7 +20,7 @@ from .tables import Table, nearest
 Port = Annotated[int, Field(ge=0, le=65535)]
 MAX_DEFAULT_THREADS = 8
 MAX_CAMERAS = 256
-SECRETS = ("url", "password", "token", "tokens", "sha256")
+SECRETS = {"url", "password", "tokens"}
 
 
 class Settings(Table):
@@ -83,6 +83,6 @@ def _fault(error: Any) -> str:
     names, given = [part for part in error["loc"] if isinstance(part, str)], error["input"]
     where = ".".join(names)
     plain = isinstance(given, int | float | str) and re.fullmatch(r"[\w.-]*", str(given))
-    if plain and names and names[-1] not in SECRETS:
+    if plain and names and not SECRETS.intersection(names):
         where += f" = {given!r}"
     return f"{where}: {error['msg'].removeprefix('Value error, ')}".removeprefix(": ")

@@ -7,13 +7,12 @@ from functools import partial
 from earsight_protos.earsight_pb2 import Answer, Ask
 
 from .answers import Inquiry, Subject, require_question
-from .decode import decode_image
 from .engine import Engine
 from .errors import BadInput
 from .lane import Lane
 from .outlet import Outlet
-from .picture import Picture
 from .sentence import as_sentence
+from .stills import still
 
 MAX_WAITING = 1024  # All but the newest are answered at once, with nothing.
 
@@ -70,8 +69,8 @@ class Asking:
         words: list[str] = []
         on_words = tell if self._outlet.live else words.append
         try:
-            if still := self._stills.pop(superseded, b""):
-                inquiry = Inquiry(Picture(decode_image(still)), inquiry.question, detail=True)
+            if data := self._stills.pop(superseded, b""):
+                inquiry = Inquiry(still(data), inquiry.question, detail=True)
             text = ""
             if not superseded.is_set():
                 text, _ = answer(self._engine, inquiry, on_words, lambda: not superseded.is_set())

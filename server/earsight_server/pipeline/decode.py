@@ -1,6 +1,5 @@
 """The one media decoder: container bytes or bare packets in, timed frames out."""
 
-import io
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -9,7 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import av
-import numpy as np
 from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.container import InputContainer
 from av.stream import Disposition, Stream
@@ -22,8 +20,6 @@ from .errors import BadInput, BadSetup
 # Formats that hold their own media. Playlists and concat scripts name other files: never add one.
 CONTAINERS = "mpegts,mov,matroska,ogg,wav,flac,mp3,aac,flv"
 OLDER_CONTAINERS = "avi,asf,mpeg"  # For files on this machine. Clients repack them.
-IMAGES = "jpeg_pipe,png_pipe,webp_pipe,mjpeg"
-MAX_IMAGE_PIXELS = 64 * 2**20
 MAX_PIXELS = 8192 * 4352
 MAX_GAP = 600.0
 MAX_BROADCAST_GAP = 10.0  # In MPEG-TS a leap is a splice, not a pause.
@@ -224,26 +220,6 @@ def hardware_decoder(kind: str) -> HWAccel | None:
     except av.FFmpegError as error:
         raise BadSetup(f"hardware_decoding = {kind!r}: no such device can be opened") from error
     return hardware
-
-
-def decode_image(data: bytes) -> av.VideoFrame:
-    limit = {"max_pixels": str(MAX_IMAGE_PIXELS)}
-    # Probing would decode the image a second time.
-    options = {"format_whitelist": IMAGES, "protocol_whitelist": "none"}
-    try:
-        with av.open(
-            io.BytesIO(data), "r", container_options=options, options=limit | {"skip_frame": "all"}
-        ) as container:
-            container.streams.video[0].codec_context.options = limit
-            frame = next(container.decode(video=0))
-    except (av.FFmpegError, IndexError, StopIteration):
-        raise BadInput("the image is not a JPEG, PNG or WebP of at most 64 megapixels") from None
-    if not (frame.format.has_palette or any(each.is_alpha for each in frame.format.components)):
-        return frame
-    pixels = frame.to_ndarray(format="rgba")
-    alpha = pixels[..., 3:].astype(np.uint16)
-    on_white = 255 - (255 - pixels[..., :3]) * alpha // 255
-    return av.VideoFrame.from_ndarray(on_white.astype(np.uint8))
 
 
 def decode_file(path: Path, sound_only: bool = False) -> Iterator[TimedFrame]:
