@@ -33,5 +33,7 @@ def configure(format: str, level: int = logging.INFO) -> None:
     handler.setFormatter(_Json() if format == "json" else _Text())
     logger.handlers, logger.propagate = [handler], False
     logger.setLevel(level)
+    logging.captureWarnings(True)
+    logging.root.handlers = [handler]  # For the libraries' warnings.
     # Its lines about a malformed request quote that request, with its token.
     logging.getLogger("aiohttp").setLevel(logging.CRITICAL)

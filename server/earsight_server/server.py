@@ -1,5 +1,6 @@
 """Puts the service, health, reflection, the page and metrics on their ports."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
@@ -85,6 +86,7 @@ async def _grpc(
     except RuntimeError as error:
         raise BadSetup(f"cannot listen on {address}: is it in use?") from error
     await server.start()
+    stack.push_async_callback(asyncio.sleep, 0.1)  # For cancelled calls to end, or gRPC complains.
     stack.push_async_callback(server.stop, LAST_WORDS_SECONDS)
     return _address(settings, port)
 

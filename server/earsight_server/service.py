@@ -46,9 +46,9 @@ class Service:
         """The standard one, behind the tokens."""
         servicer: Any = reflection.aio.ReflectionServicer(names)  # type: ignore[attr-defined]
 
-        async def handle(messages: AsyncIterator[bytes], context: Context) -> None:
+        async def handle(_: object, context: Context) -> None:
             async with self._call("Reflection", context):
-                requests = (parsed(ServerReflectionRequest, each) async for each in messages)
+                requests = _all(ServerReflectionRequest, context)
                 async for response in servicer.ServerReflectionInfo(requests, context):
                     await self._write(response, context)
 
@@ -56,28 +56,27 @@ class Service:
         name = reflection.SERVICE_NAME
         return grpc.method_handlers_generic_handler(name, {"ServerReflectionInfo": method})
 
-    async def _watch(self, messages: AsyncIterator[bytes], context: Context) -> None:
-        requests = (parsed(pb.WatchRequest, message) async for message in messages)
+    async def _watch(self, _: object, context: Context) -> None:
         async with self._call("Watch", context) as grant:
-            await self._send(self._hub.watch(requests, grant), context)
+            await self._send(self._hub.watch(_all(pb.WatchRequest, context), grant), context)
 
-    async def _subscribe(self, messages: AsyncIterator[bytes], context: Context) -> None:
+    async def _subscribe(self, _: object, context: Context) -> None:
         async with self._call("Subscribe", context) as grant:
-            request = await self._only(pb.SubscribeRequest, messages)
+            request = await self._only(pb.SubscribeRequest, context)
             await self._send(self._hub.subscribe(request, grant), context)
 
     def _unary(
         self, name: str, method: Callable[[Any, Grant], Awaitable[Message]], kind: type[Message]
     ) -> Any:
-        async def handle(messages: AsyncIterator[bytes], context: Context) -> None:
+        async def handle(_: object, context: Context) -> None:
             async with self._call(name, context) as grant:
-                await self._write(await method(await self._only(kind, messages), grant), context)
+                await self._write(await method(await self._only(kind, context), grant), context)
 
         return handle
 
-    async def _only(self, kind: type[Message], messages: AsyncIterator[bytes]) -> Any:
+    async def _only(self, kind: type[Message], context: Context) -> Any:
         async with patience(self._hub.idle_seconds, "the client has sent nothing"):
-            return parsed(kind, await anext(aiter(messages), b""))
+            return parsed(kind, await context.read() or b"")
 
     @asynccontextmanager
     async def _call(self, method: str, context: Context) -> AsyncIterator[Grant]:
@@ -103,3 +102,9 @@ class Service:
                 await context.write(response.SerializeToString())
             except Exception as error:  # gRPC's own has no public class.
                 raise ConnectionError from error
+
+
+async def _all(kind: type[Message], context: Context) -> AsyncIterator[Any]:
+    """gRPC's own iterator gives a warning if it is left unfinished."""
+    while isinstance(message := await context.read(), bytes):
+        yield parsed(kind, message)

@@ -24,8 +24,9 @@ class MonoTrack:
         self._count = 0
 
     def add(self, time: float, frame: av.AudioFrame) -> Iterator[np.ndarray]:
-        missing = round(time * SAMPLE_RATE) - self._count
-        if missing > MAX_DRIFT * SAMPLE_RATE:
+        if time - self._count / SAMPLE_RATE > MAX_DRIFT:
+            yield from self.flush()
+            missing = round(time * SAMPLE_RATE) - self._count
             self._count += missing
             for done in range(0, missing, SAMPLE_RATE):
                 yield np.zeros(min(SAMPLE_RATE, missing - done), np.float32)
