@@ -29,7 +29,8 @@ RUN python -m venv /opt/earsight && /opt/earsight/bin/pip install ".[gpu${EXTRAS
 
 FROM python:3.11-slim-bookworm AS runtime
 RUN apt-get update && apt-get install -y --no-install-recommends libsrt1.5-gnutls wget && rm -rf /var/lib/apt/lists/*
-RUN useradd --uid 10001 --create-home earsight
+# KubeRay starts Ray from a login shell, which sets its own PATH.
+RUN useradd --uid 10001 --create-home earsight && echo 'PATH=/opt/earsight/bin:$PATH' > /etc/profile.d/earsight.sh
 ENV PATH=/opt/earsight/bin:$PATH EARSIGHT_MODELS=/models
 USER 10001
 WORKDIR /etc/earsight

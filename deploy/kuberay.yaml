@@ -1,6 +1,6 @@
 # Needs the KubeRay operator, an image built with EXTRAS=,ray, and a secret:
 #   kubectl create secret generic earsight --from-file=earsight.toml --from-file=earsight.crt --from-file=earsight.key
-# earsight.toml must have `threads = 2`, and under [ray], address = "127.0.0.1:6379".
+# earsight.toml must have `threads = 2`, and a [ray] table.
 apiVersion: ray.io/v1
 kind: RayCluster
 metadata:

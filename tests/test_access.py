@@ -19,7 +19,7 @@ from playwright.sync_api import expect, sync_playwright
 import media
 from cameras import WebCamera
 from earsight import AudioFormat, Caption, Client, Credentials, EarsightError
-from earsight_server.certificates import self_signed
+from earsight_server.certificates import names_in, self_signed
 from running import Collected, Server, earsight, tool
 
 TOKENS = {"home": [], "guest": ["--camera=door"], "scraper": ["--metrics-only"]}
@@ -88,6 +88,15 @@ def test_one_command_makes_all_that_a_client_needs_and_stores_no_token(home):
     before = home.config.read_bytes()
     assert "has a token 'home'" in earsight("secure", "--config", home.config).stderr
     assert home.config.read_bytes() == before
+
+
+def test_renewing_keeps_the_names_and_the_tokens(tmp_path):
+    config, certificate = tmp_path / "a.toml", tmp_path / "earsight.crt"
+    earsight("secure", "--config", config, "--name=hall.example")
+    settings, old = config.read_text(), certificate.read_bytes()
+    assert earsight("secure", "--config", config, "--renew").returncode == 0
+    assert (config.read_text(), certificate.read_bytes() == old) == (settings, False)
+    assert "hall.example" in names_in(certificate.read_bytes())
 
 
 @pytest.mark.parametrize("token", ["", "a-guess"])

@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+SUBJECT = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "Earsight")])
 DAYS = 820  # Apple's systems refuse more than 825.
 
 
@@ -34,10 +35,9 @@ def self_signed(names: Iterable[str]) -> tuple[bytes, bytes]:
     """A certificate and its key, in PEM. It is no authority, so a phone that trusts it trusts
     nothing else that its key might sign."""
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "Earsight")])
     uses = [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
     certificate = (
-        x509.CertificateBuilder(subject, subject, key.public_key(), x509.random_serial_number())
+        x509.CertificateBuilder(SUBJECT, SUBJECT, key.public_key(), x509.random_serial_number())
         .not_valid_before(now - timedelta(days=1))
         .not_valid_after(now + timedelta(days=DAYS))
         .add_extension(x509.SubjectAlternativeName(map(_general_name, dict.fromkeys(names))), False)
@@ -48,6 +48,10 @@ def self_signed(names: Iterable[str]) -> tuple[bytes, bytes]:
     pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
     private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain)
     return certificate.public_bytes(pem), private
+
+
+def is_ours(pem: bytes) -> bool:
+    return x509.load_pem_x509_certificate(pem).issuer == SUBJECT
 
 
 def names_in(pem: bytes) -> list[str]:

@@ -9,7 +9,7 @@ import tomllib
 from pathlib import Path
 
 from .access import digest
-from .certificates import own_names, self_signed
+from .certificates import is_ours, names_in, own_names, self_signed
 from .configuration import read_config
 from .pipeline.errors import BadSetup
 from .settings import Settings, require_plain_name
@@ -86,6 +86,10 @@ def _write_pair(certificate: Path, key: Path, names: list[str], replace: bool) -
     for path in () if replace else (certificate, key):
         if path.exists():
             raise BadSetup(f"{path} exists: name it under [tls], or replace it with --renew")
+    if certificate.exists():
+        if not is_ours(old := certificate.read_bytes()):
+            raise BadSetup(f"{certificate} was made elsewhere, and must be renewed there")
+        names = [*names, *names_in(old)]
     public, private = self_signed(names)
     key.unlink(missing_ok=True)
     with open(os.open(key, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:

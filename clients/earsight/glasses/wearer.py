@@ -85,6 +85,7 @@ class Wearer:
             if not link.confirmed and error.code and error.code.name in HOPELESS:
                 raise error
             link.close()
+            self._announcer.asked(0)  # What is left of an answer would be stale.
             text = "The server is busy." if error.retry_after else "No connection."
             self._fault("link", "Connection lost." if self._connected else text, now)
             self._connected, self._retry_at = False, now + (error.retry_after or RETRY_SECONDS)

@@ -1,5 +1,6 @@
 """The page's routes. They carry the contract's requests, and give events as flat JSON."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import aclosing, suppress
 from pathlib import Path
@@ -100,7 +101,11 @@ class _Routes:
         await socket.prepare(request)
         camera, after = request.query.get("camera", ""), request.query.get("after", "")
         responses = self._hub.subscribe(pb.SubscribeRequest(camera=camera, after=after), grant)
-        return await self._send(responses, socket)
+        reading = asyncio.create_task(socket.receive())  # Or the browser's goodbye goes unheard.
+        try:
+            return await self._send(responses, socket)
+        finally:
+            reading.cancel()
 
     async def _send(
         self, responses: Responses, socket: web.WebSocketResponse

@@ -29,8 +29,8 @@ class Stage(Generic[In, Out]):
     alone, since a batch's size can change the last bits of a result. The queues are bounded by
     their users: a stream has at most a few items in a stage.
 
-    A job that someone has asked for goes ahead of both, but never twice in a row while live work
-    waits.
+    A job that someone has asked for goes ahead of both, but never twice in a row while they
+    wait.
 
     A batch that runs out of memory is run in halves. Only an item that fails alone gets the error.
     """
@@ -123,8 +123,7 @@ class Stage(Generic[In, Out]):
                 job = self._jobs.popleft() if self._jobs else None
             if job:
                 self._run_job(*job)
-            if not job or self._queues[True]:
-                self._run_batch()
+            self._run_batch()
 
     def _run_job(self, future: Future[Out], job: Callable[[], Out]) -> None:
         try:
