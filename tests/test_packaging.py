@@ -21,17 +21,26 @@ def run(*command, **options):
     return result.stdout
 
 
-def test_the_client_alone_installs_from_a_wheel_and_does_its_job(server, tmp_path):
+def test_a_wheel_gives_the_client_alone_and_then_a_server_without_torch(server, models, tmp_path):
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
     pip = (sys.executable, "-m", "pip", "--python", tmp_path / "env/bin/python")
-    run(*pip, "install", "--no-compile", *tmp_path.glob("*.whl"))
+    [wheel] = tmp_path.glob("*.whl")
+    run(*pip, "install", "--no-compile", wheel)
     installed = {each["name"].lower() for each in json.loads(run(*pip, "list", "--format=json"))}
     assert not installed & {"torch", "onnxruntime", "numpy"}
     assert list((tmp_path / "env").rglob("earsight_server/page/static/index.html"))
     (tmp_path / "a.ts").write_bytes(media.container("mpegts", media.still("chelsea", 2)))
-    watch = (tmp_path / "env/bin/earsight", "watch", "a.ts", "--server", server.address)
-    assert "cat" in run(*watch, cwd=tmp_path, env=os.environ | {"PYTHONPATH": ""})
+    watch = (tmp_path / "env/bin/earsight", "watch", "a.ts")
+    (home := tmp_path / "home").mkdir()
+    bare = {"cwd": tmp_path, "env": {"HOME": str(home)}}
+    assert "cat" in run(*watch, "--server", server.address, **bare)
+
+    # Without transformers beside it, the server gets other versions of what they share.
+    run(*pip, "install", "--no-compile", f"{wheel}[cpu]")
+    assert "cat" in run(*watch, "--models", models, **bare)
+    assert "torch" not in run(*pip, "list")
+    assert list(home.iterdir()) == []  # ONNX Runtime's telemetry would have left an id here.
 
 
 def test_compose_is_valid_and_names_files_and_a_stage_that_exist():
