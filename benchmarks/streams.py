@@ -19,9 +19,9 @@ from matplotlib.figure import Figure
 
 import recordings
 from earsight import Client
-from earsight_models.adapter.references import is_peopled
 from earsight_models.proposer.composer import STYLES
 from earsight_models.proposer.footage import footage
+from earsight_server.pipeline.sentence import is_peopled
 from harness import PeakMemory, Server, add_server_flags, machine, served
 from playing import Delays, Heard, caption_delays, play, sound_delays, sound_lags
 from recordings import Recording

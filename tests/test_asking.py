@@ -52,6 +52,7 @@ def test_questions_are_answered_or_declined_and_not_guessed(client):
     wanted = {
         "is there a cat": "Yes.",
         "Is there a bicycle?": "No.",
+        "Is anyone there?": "I see nobody.",
         "What animal is this?": "cat",
         "What does the sign say?": "I can't make out any text.",
         "Is it safe to cross?": "I can't judge what is safe.",

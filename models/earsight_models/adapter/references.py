@@ -10,6 +10,8 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
+from earsight_server.pipeline.sentence import is_peopled
+
 from ..scores.captions import words
 
 MIN_WORDS, MAX_WORDS = 5, 14
@@ -30,18 +32,10 @@ UNSEEN = re.compile(
     r"|that|s|being|displayed|depicted|tv|show|funny|colou?r|dress(?= (man|men)))\b"
 )
 OPENING = re.compile(r"(an?|two|three|four|several|people|men|women|children|kids|cars)\b")
-PERSON = re.compile(
-    r"\b((wo)?m[ae]n|person|persons|people|(girl|boy|guy|kid|player|chef|soldier|hand)s?"
-    r"|lady|ladies|child|children|baby|couple|family|crowd|group|band|he|she|his|her)\b"
-)
 DETAIL = re.compile(
     r"black|white|red|blue|green|yellow|pink|purple|orange|brown|gr[ae]y|blonde|shirt|suit|jacket"
     r"|glasses|hat|table|room|kitchen|street|road|stage|field|beach|desk|couch|chair|floor"
 )
-
-
-def is_peopled(caption: str) -> bool:
-    return bool(PERSON.search(caption.lower()))
 
 
 class References:

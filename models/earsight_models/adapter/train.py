@@ -10,11 +10,13 @@ import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from earsight_server.pipeline.sentence import is_peopled
+
 from ..stock_vlm import StockVlm
 from ..training import Schedule, fit, has_bf16
 from .examples import Example
 from .network import QUESTION, Adapter, AdapterSettings, adapted_layers
-from .references import References, is_peopled
+from .references import References
 
 SCHEDULE = Schedule(steps=1500, batch=4, learning_rate=7e-4, weight_decay=0.01)
 ANSWER_TOKENS = 36  # For each frame, which is about four sentences.

@@ -1,7 +1,9 @@
 """Has the VLM describe a picture, read it, or answer a question about it, a word at a time."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import av
@@ -13,7 +15,7 @@ from earsight_protos.limits import MAX_QUESTION_LENGTH
 from .decoders import Image
 from .errors import BadInput
 from .picture import Picture
-from .questions import CANNOT_TELL, Kind, as_yes_or_no, kind_of, verdict
+from .questions import CANNOT_TELL, Kind, about_people, as_yes_or_no, kind_of, verdict
 from .reply import Prose, Reading
 from .view import CLEAR, STATUS_TEXTS, View
 from .vlm import Vlm
@@ -92,12 +94,16 @@ class Answers:
         if kind == Kind.DESCRIPTION:
             yield from self._description(inquiry.picture, subject)
             return
+        if kind == Kind.PEOPLE:
+            yield about_people(self._caption(inquiry.picture)[0])
+            return
         seen: list[Image] = []
         for pixels in subject.tiles or [inquiry.picture.rgb(self.stock.size)]:
             seen.append(self._vlm.decoder.see([pixels]))
             yield ""
         if kind == Kind.YES_OR_NO:
-            yield self._yes_or_no(seen, inquiry.question)
+            views = seen, [self._blank] * len(seen)
+            yield verdict(*(self._odds(each, inquiry.question) for each in views))
             return
         reading, text = kind == Kind.READING, ""
         told = self._read(seen) if reading else self._write(seen, inquiry.question, Prose(2, True))
@@ -105,11 +111,20 @@ class Answers:
             yield text
         yield text or ("I can't make out any text." if reading else CANNOT_TELL)
 
+    @cached_property
+    def _blank(self) -> Image:
+        return self._vlm.decoder.see(
+            [np.full((self.stock.size, self.stock.size, 3), 128, np.uint8)]
+        )
+
+    def _caption(self, picture: Picture) -> tuple[str, Image]:
+        image = self._vlm.decoder.see([picture.rgb(self._captioner.size)])
+        return self._vlm.describe(self._captioner, image)[0], image
+
     def _description(self, picture: Picture, subject: Subject) -> Iterator[str]:
         """It opens with the caption, which is truer than the stock model's own first sentence."""
         see = self._vlm.decoder.see
-        image = see([picture.rgb(self._captioner.size)])
-        [text] = self._vlm.describe(self._captioner, image)
+        text, image = self._caption(picture)
         yield (caption := text)
         if subject.inquiry.brief:
             return
@@ -125,14 +140,14 @@ class Answers:
     def _read(self, seen: list[Image]) -> Iterator[str]:
         return self._write(seen, "What does the text say?", Reading(), Reading.OPENING)
 
-    def _yes_or_no(self, seen: list[Image], question: str) -> str:
+    def _odds(self, seen: list[Image], question: str) -> float:
         prompt = self._prompt(seen, as_yes_or_no(question), "")
         chances = self._vlm.decoder.begin_one(seen, len(prompt))(np.array([prompt]))[0]
         yes, no = (
             sum(float(chances[self._tokenizer.encode(word).ids[0]]) for word in spellings)
             for spellings in ((" Yes", " yes"), (" No", " no"))
         )
-        return verdict(yes, no)
+        return math.log((yes + 1e-12) / (no + 1e-12))
 
     def _write(
         self, seen: list[Image], question: str, reply: Prose | Reading, opening: str = ""

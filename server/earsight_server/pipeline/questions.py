@@ -3,19 +3,23 @@
 Left to itself, it says yes to nearly anything, and reads signs that are not there.
 """
 
-import math
 import re
 from enum import Enum, auto
 
+from .sentence import is_peopled
+
 CANNOT_TELL = "I can't tell."
-# The log odds of yes against no. Set on MSR-VTT's validation videos, for one error in 20 each way.
-YES_ABOVE, NO_BELOW = 0.0, -1.5
+# The log odds of yes, and how far they are above a blank picture's: the model has its own leaning
+# for each word. Set on MSR-VTT's validation videos, for under one error in 20 each way.
+YES_ABOVE, NO_BELOW = (0.0, 0.1), (-1.5, -0.3)
+ANYONE = r"((any|some)(one|body)|a person|(any )?people)"
 
 
 class Kind(Enum):
     DESCRIPTION = auto()
     SAFETY = auto()
     READING = auto()
+    PEOPLE = auto()
     YES_OR_NO = auto()
     OPEN = auto()
 
@@ -25,6 +29,8 @@ PATTERNS = {
     r"|what('s| is) (this|here|in front of me)|what (do|can) you see)\W*$",
     Kind.SAFETY: r"\b(safe|safely|unsafe|dangerous)\b|\b(i|we|to) cross\b",
     Kind.READING: r"^((please|can you|could you) )*read\b|^what .*\b(says?|written|printed)\b",
+    Kind.PEOPLE: rf"^((is|are)( there)?|(do|can) you see) {ANYONE}"
+    r"( (there|here|around|home))?( (in|at) .*)?\W*$|^who('s| is) (there|here|at .*)\W*$",
     Kind.YES_OR_NO: r"^(is|are|am|was|were|do|does|did|has|have|can(?! you (?!see)))\b(?!.* or )",
 }
 
@@ -42,6 +48,12 @@ def as_yes_or_no(question: str) -> str:
     return f"{question[:1].upper()}{question[1:]}?\nAnswer yes or no."
 
 
-def verdict(yes: float, no: float) -> str:
-    odds = math.log((yes + 1e-12) / (no + 1e-12))
-    return "Yes." if odds > YES_ABOVE else "No." if odds < NO_BELOW else CANNOT_TELL
+def about_people(caption: str) -> str:
+    """Asked outright, the stock model finds a person in any view."""
+    return f"Yes. {caption}" if is_peopled(caption) else f"I see nobody. {caption}"
+
+
+def verdict(odds: float, blank_odds: float) -> str:
+    if odds > YES_ABOVE[0] and odds - blank_odds > YES_ABOVE[1]:
+        return "Yes."
+    return "No." if odds < NO_BELOW[0] and odds - blank_odds < NO_BELOW[1] else CANNOT_TELL

@@ -14,6 +14,7 @@ LOOP_WORDS = 5
 SURE = 0.4  # The mean chance of the tokens.
 SURE_OF_DIGIT = 0.5  # A wrong number is worse than none.
 GUESSES = {"possibly", "likely", "perhaps", "probably", "suggesting", "indicating", "seemingly"}
+INVENTIONS = {"holding", "carrying"}  # Unasked, the model puts something in every hand.
 LEADERS = JOINERS | {
     *("a", "an", "the", "this", "its", "his", "her", "their", "it", "he", "she", "they", "there"),
     *("of", "to", "into", "by", "for", "from", "or", "but", "least", "also", "very"),
@@ -33,10 +34,11 @@ def _echo(words: list[str]) -> int:
 
 
 class Prose:
-    """Up to so many sentences. With `wary`, it ends where the model is unsure."""
+    """Up to so many sentences. A `wary` one, which answers a question, ends where it is unsure."""
 
     def __init__(self, sentences: int, wary: bool) -> None:
         self.text, self._sentences, self._wary = "", sentences, wary
+        self._stops = GUESSES if wary else GUESSES | INVENTIONS
         self._chances: list[float] = []
         self._written = ""
 
@@ -49,7 +51,7 @@ class Prose:
         self._tell(whole, max(ends, default=0))
         self._chances.append(chance)
         doubted = self._wary and bool(re.search(r"\d", piece)) and chance < SURE_OF_DIGIT
-        stray = bool(whole) and (_plain(whole[-1]) in GUESSES or _echo(whole) >= LOOP_WORDS)
+        stray = bool(whole) and (_plain(whole[-1]) in self._stops or _echo(whole) >= LOOP_WORDS)
         return not (doubted or stray or len(ends) >= self._sentences or "\n" in written.lstrip())
 
     def finish(self, complete: bool) -> str:
@@ -60,7 +62,7 @@ class Prose:
 
     def _tell(self, words: list[str], finished: int) -> None:
         end = len(words) - _echo(words)
-        while end > finished and _plain(words[end - 1]) in LEADERS | GUESSES:
+        while end > finished and _plain(words[end - 1]) in LEADERS | self._stops:
             end -= 1
         end = end if end - finished >= MIN_WORDS else finished
         text = " ".join(words[:end]).rstrip(",;:")

@@ -1,5 +1,6 @@
 """Decides where a caption ends, so that it is one whole, short sentence."""
 
+import re
 from dataclasses import dataclass, field
 
 MIN_WORDS = 4
@@ -26,6 +27,10 @@ JOINERS = {
     "with",
 }
 ABBREVIATIONS = {"mr.", "mrs.", "ms.", "dr.", "st.", "vs."}
+PERSON = re.compile(
+    r"\b((wo)?m[ae]n|person|persons|people|(girl|boy|guy|kid|player|chef|soldier|hand)s?"
+    r"|lady|ladies|child|children|baby|couple|family|crowd|group|band|he|she|his|her)\b"
+)
 
 
 @dataclass
@@ -65,6 +70,10 @@ def unlooped(text: str) -> str:
     while end > 1 and words[end - 1] in JOINERS:
         end -= 1
     return " ".join(words[:end])
+
+
+def is_peopled(caption: str) -> bool:
+    return bool(PERSON.search(caption.lower()))
 
 
 def as_sentence(text: str) -> str:
