@@ -2,6 +2,7 @@
 
 import argparse
 import random
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -95,7 +96,8 @@ def main() -> None:
         visitors = [pool.submit(churn, server.address, seed, until) for seed in (1, 2)]
         while time.monotonic() < until:
             time.sleep(1)
-            memory.append(process.memory_info().rss / 1e6)
+            held = process.memory_info()  # Less the files' pages, which the kernel takes at will.
+            memory.append((held.rss - getattr(held, "shared", 0)) / 1e6)
             if len(memory) % 60 == 0:
                 print(f"minute {len(memory) // 60}: {np.mean(memory[-60:]):.0f} MB", flush=True)
         outcomes = sum((each.result() for each in visitors), Counter[str]())
@@ -103,7 +105,8 @@ def main() -> None:
         means = [part.mean() for part in np.array_split(np.array(memory), round(1 / WARM_SHARE))]
         print(f"Memory after warm-up: {means[1]:.0f} MB; at the end: {means[-1]:.0f} MB")
         print(f"Threads and descriptors at rest: {before} before, {at_rest()} after")
-        print(f"Faults in the log: {server.log().count('Traceback')}")
+        faults = re.findall(r"Traceback.*?\n\S[^\n]*", server.log(), re.DOTALL)
+        print(f"Faults in the log: {len(faults)}", *set(faults), sep="\n")
 
 
 if __name__ == "__main__":

@@ -191,8 +191,12 @@ class AsyncClient(_Connected):
         config = config_request(live, **options)
         faults: list[Exception] = []
 
+        accepted = asyncio.Event()
+
         async def requests() -> AsyncIterator[pb.WatchRequest]:
             yield config
+            # If a write meets the server's refusal, grpc.aio reports its own error in its place.
+            await accepted.wait()
             try:
                 async for item in media if isinstance(media, AsyncIterable) else _threaded(media):
                     for request in media_requests(item):
@@ -202,6 +206,7 @@ class AsyncClient(_Connected):
 
         with self._explained(faults), _cancelling(self._stub.Watch(requests())) as call:
             async for response in call:
+                accepted.set()
                 if event := _event(response, on_position):
                     yield event
 

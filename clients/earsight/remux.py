@@ -11,7 +11,7 @@ import av
 from av.container import InputContainer, OutputContainer
 from av.stream import Disposition
 
-from earsight_protos.feeds import Feed
+from earsight_protos.feeds import Feed, packets_of
 from earsight_protos.resampling import Resampler
 from earsight_protos.turn import Turn
 
@@ -131,7 +131,7 @@ def remux(source: Opened, live: bool, paced: bool) -> Generator[bytes, None, Non
     """With `paced`, each packet is held back until its own time has come."""
     sink, streams = _Sink(), usable_streams(source)
     origin: float | None = None
-    packets: Any = source.demux(streams)
+    packets = packets_of(source, streams)
     with (
         av.open(sink, "w", "matroska", container_options=MUXER_OPTIONS) as output,
         closing(packets),

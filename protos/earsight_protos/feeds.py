@@ -72,7 +72,7 @@ class Feed:
         """Close the generator before the feed."""
         try:
             if len(self._inputs) == 1 and not self._untimed:
-                yield from _packets(self._inputs[0], streams)
+                yield from packets_of(self._inputs[0], streams)
             else:
                 yield from _merged([self._clocked(each, streams) for each in self._inputs])
         except av.FFmpegError as error:
@@ -83,7 +83,7 @@ class Feed:
         shift, untimed = None, self._untimed and container is self._inputs[0]
         if not (own := [stream for stream in streams if stream.container is container]):
             return
-        for packet in _packets(container, own):
+        for packet in packets_of(container, own):
             if packet.size:
                 pts = packet.pts or 0
                 if shift is None or untimed:
@@ -119,10 +119,12 @@ def _open(location: str, timeout: float, more: Mapping[str, str], stack: ExitSta
     return stack.enter_context(container)
 
 
-def _packets(container: InputContainer, streams: Sequence[Any]) -> Iterator[Any]:
+def packets_of(container: Any, streams: Sequence[Any]) -> Generator[Any, None, None]:
     while True:
         try:
             yield from container.demux(streams)
+            return
+        except IndexError:  # At the end, PyAV stumbles over a stream that appeared on the way.
             return
         except av.BlockingIOError:  # Some devices have to be asked again.
             time.sleep(DEVICE_POLL_SECONDS)

@@ -53,7 +53,7 @@ class Admission:
         return sum(tenant.cost for tenant in self._tenants)
 
     def require_room(self, now: float, video: bool) -> None:
-        if self._tenants and self.load(now) + (1 if video else SOUND_ONLY) > self.capacity + 0.05:
+        if self._tenants and self.load(now) + (1 if video else SOUND_ONLY) / 2 > self.capacity:
             raise Busy("the server is at its capacity")
 
     @contextmanager

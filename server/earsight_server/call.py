@@ -3,9 +3,9 @@
 import asyncio
 import queue
 import threading
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Generator, Iterator
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import closing, suppress
 from contextvars import copy_context
 
 from av.codec.hwaccel import HWAccel
@@ -96,7 +96,8 @@ class Call:
         outcome = None
         try:
             framing = intake.framing(self._config)
-            run_stream(self._engine, self._config, self._frames(), self._outlet, framing)
+            with closing(self._frames()) as frames:
+                run_stream(self._engine, self._config, frames, self._outlet, framing)
             self._asking.drain()
         except Exception as error:
             outcome = error
@@ -104,7 +105,7 @@ class Call:
         with suppress(RuntimeError):  # The loop has closed.
             self._loop.call_soon_threadsafe(self._unread.put_nowait, outcome)
 
-    def _frames(self) -> Iterator[TimedFrame]:
+    def _frames(self) -> Generator[TimedFrame, None, None]:
         damaged = self._engine.metrics.drops.labels("damaged_packet")
         decoder = Decoder(self._outlet.live, damaged.inc, self._hardware)
         for frame in intake.frames(self._config, self._pull(), decoder):

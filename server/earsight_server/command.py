@@ -19,6 +19,7 @@ from . import logs
 from .backend import Backend
 from .engines import Engines
 from .local import SWITCH_SECONDS, Local
+from .memory import set_aside_modules
 from .pipeline.bundle import MANIFEST
 from .pipeline.errors import BadSetup
 from .pipeline.vocabulary import taught_labels
@@ -69,6 +70,7 @@ def _backend(settings: Settings) -> Iterator[Backend]:
         return
     if not (settings.models / MANIFEST).exists():
         _export(settings)
+    set_aside_modules()
     with closing(Engines(settings)) as engines:
         sys.setswitchinterval(SWITCH_SECONDS)
         yield Local(engines, settings)

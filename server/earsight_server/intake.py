@@ -81,9 +81,11 @@ def frames(config: pb.StreamConfig, requests: Requests, decoder: Decoder) -> Ite
     source = _ContainerBytes(rest)
     try:
         yield from decoder.container(source)
-    finally:
-        if source.error:
-            raise source.error
+    except BadInput:
+        if not source.error:
+            raise
+    if source.error:
+        raise source.error
 
 
 def _after(first: pb.WatchRequest, requests: Requests) -> Requests:

@@ -17,6 +17,7 @@ from .backend import STOPPING, Pulled, Responses
 from .call import Call
 from .cameras.puller import Puller
 from .engines import Engines
+from .memory import keep_tidy
 from .pipeline.answers import Inquiry
 from .pipeline.asking import answer
 from .pipeline.decode import hardware_decoder
@@ -55,11 +56,12 @@ class Local:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        following = asyncio.create_task(self._engines.follow())
+        chores = [asyncio.create_task(each) for each in (self._engines.follow(), keep_tidy())]
         try:
             yield
         finally:
-            following.cancel()
+            for chore in chores:
+                chore.cancel()
             self._describers.shutdown(wait=False, cancel_futures=True)
 
     def stop(self) -> None:

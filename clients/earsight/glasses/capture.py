@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import av
 
-from earsight_protos.feeds import FeedError
+from earsight_protos.feeds import FeedError, packets_of
 from earsight_protos.turn import Turn
 
 from ..errors import EarsightError
@@ -71,7 +71,7 @@ class Capture:
 
     def _read(self, opened: Opened) -> None:
         origin: float | None = None
-        packets: Any = opened.demux(usable_streams(opened))
+        packets = packets_of(opened, usable_streams(opened))
         with opened, closing(packets), suppress(av.FFmpegError, FeedError):
             for frame in _decoded(packets):
                 if not self._endless and frame.time is not None:

@@ -21,6 +21,7 @@ from earsight_protos import earsight_pb2 as pb
 from .. import logs
 from ..engines import Engines
 from ..local import SWITCH_SECONDS, Local
+from ..memory import set_aside_modules
 from ..outcomes import CODES
 from ..pipeline.errors import Unavailable
 from ..settings import Settings
@@ -72,6 +73,7 @@ class Replica:
     async def __init__(self, settings: Settings) -> None:  # type: ignore[misc]
         logs.configure(settings.log_format)
         sys.setswitchinterval(SWITCH_SECONDS)
+        set_aside_modules()
         self.inboxes: dict[str, _Inbox] = {}
         self._local = Local(await asyncio.to_thread(Engines, settings), settings)
         self._idle_seconds, self._stack = settings.idle_seconds, AsyncExitStack()

@@ -12,7 +12,7 @@ from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.container import InputContainer
 from av.stream import Disposition, Stream
 
-from earsight_protos.feeds import Feed
+from earsight_protos.feeds import Feed, packets_of
 
 from .clock import MediaClock
 from .errors import BadInput, BadSetup
@@ -128,7 +128,7 @@ class Decoder:
     def _demux(self, container: Any, streams: list[Stream]) -> Generator[Any, None, None]:
         while True:
             try:
-                with closing(container.demux(streams)) as packets:
+                with closing(packets_of(container, streams)) as packets:
                     yield from (packet for packet in packets if packet.size)
                 return
             except av.FFmpegError as error:

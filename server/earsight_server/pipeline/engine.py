@@ -123,9 +123,8 @@ class Engine:
         manifest = self.manifest
         for graph in (manifest.sound.graph, manifest.proposer.forward_graph):
             self.stages[graph].caller(live=False)(self.blanks[graph])
-        for graph in (manifest.appearance.graph, manifest.motion.graph) * 2:  # Cold, then warm.
-            if graph:
-                self.stages[graph].measure(self.blanks[graph], self._batch)
+        for graph in filter(None, (manifest.appearance.graph, manifest.motion.graph)):
+            self.stages[graph].measure(self.blanks[graph], self._batch)
         self.captions.measure(_blank(manifest.captioners[0]), self._batch)
 
     @property

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+import timeit
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -93,10 +94,11 @@ class Stage(Generic[In, Out]):
         return call
 
     def measure(self, item: In, count: int) -> None:
-        """Sets `cost` from a batch of this size, before any work is submitted."""
-        began, count = time.monotonic(), min(count, self._max_batch)
-        self._compute([item] * count)
-        self.cost = (time.monotonic() - began) / count
+        """Sets `cost` from the better of two batches of this size, before any work is submitted."""
+        batch = [item] * min(count, self._max_batch)
+        self.cost = min(timeit.repeat(lambda: self._compute(batch), number=1, repeat=2)) / len(
+            batch
+        )
 
     def close(self) -> None:
         with self._changed:
