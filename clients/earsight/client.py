@@ -191,12 +191,14 @@ class AsyncClient(_Connected):
         config = config_request(live, **options)
         faults: list[Exception] = []
 
-        accepted = asyncio.Event()
+        answered = asyncio.Event()
 
         async def requests() -> AsyncIterator[pb.WatchRequest]:
             yield config
             # If a write meets the server's refusal, grpc.aio reports its own error in its place.
-            await accepted.wait()
+            await answered.wait()
+            if call.done():
+                return
             try:
                 async for item in media if isinstance(media, AsyncIterable) else _threaded(media):
                     for request in media_requests(item):
@@ -205,10 +207,13 @@ class AsyncClient(_Connected):
                 faults.append(fault)
 
         with self._explained(faults), _cancelling(self._stub.Watch(requests())) as call:
-            async for response in call:
-                accepted.set()
-                if event := _event(response, on_position):
-                    yield event
+            try:
+                async for response in call:
+                    answered.set()
+                    if event := _event(response, on_position):
+                        yield event
+            finally:
+                answered.set()
 
     async def subscribe(
         self, camera: str, *, after: str = "", only: Filter | None = None
