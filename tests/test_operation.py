@@ -1,5 +1,6 @@
 """Limits, overload, stopping, and a new bundle."""
 
+import asyncio
 import itertools
 import json
 import queue
@@ -18,6 +19,7 @@ import media
 from cameras import WebCamera
 from earsight import (
     Ask,
+    AsyncClient,
     AudioFormat,
     Caption,
     Client,
@@ -81,6 +83,14 @@ def test_each_limit_is_refused_at_once_with_its_code(strict, item, code, cause):
     assert (error.code.name, cause in str(error)) == (code, True)
 
 
+async def refusals(address):
+    """Of clients that are eager to send."""
+    async with AsyncClient(address) as client:
+        packets = [Packet("video", 0, CAT)] * 99
+        calls = (anext(client.stream(packets, live=True, video="jpeg")) for _ in range(30))
+        return await asyncio.gather(*calls, return_exceptions=True)
+
+
 def test_past_capacity_a_stream_is_told_when_to_retry_and_the_others_go_on(strict):
     server, client = strict
     with Client(server.address) as others:
@@ -89,6 +99,7 @@ def test_past_capacity_a_stream_is_told_when_to_retry_and_the_others_go_on(stric
         error, told = fault_of(client.stream([], live=True, video="jpeg"))
         assert (error.code.name, told) == ("RESOURCE_EXHAUSTED", [])
         assert f"try again in {error.retry_after:g} s" in str(error)
+        assert {each.code for each in asyncio.run(refusals(server.address))} == {error.code}
         assert all("cat" in each.wait(Caption).text for each in admitted)
     eventually(lambda: server.metric("open_streams") == 0)
     assert list(client.stream([], live=True, video="jpeg"))

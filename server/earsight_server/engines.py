@@ -58,9 +58,8 @@ class Engines:
         """Until it is cancelled."""
         while True:
             await asyncio.sleep(POLL_SECONDS)
-            for engine in [each for each, users in self._users.items() if not users]:
-                del self._users[engine]
-                await asyncio.to_thread(engine.close)
+            if not all(self._users.values()):
+                await asyncio.to_thread(self._retire)
             stamp = self._stamp(self._settings)
             if stamp and stamp != self._seen and len(self._users) < MAX_LOADED:
                 self._seen = stamp
@@ -68,6 +67,13 @@ class Engines:
 
     def close(self) -> None:
         for engine in list(self._users):
+            engine.close()
+
+    def _retire(self) -> None:
+        with self._lock:
+            unused = [engine for engine, users in self._users.items() if not users]
+            self._users = +self._users
+        for engine in unused:
             engine.close()
 
     def _reload(self) -> None:

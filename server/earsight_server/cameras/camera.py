@@ -1,9 +1,10 @@
 """A configured camera, as its subscribers see it."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.limits import HEARTBEAT_SECONDS
@@ -16,6 +17,7 @@ from .history import History
 from .settings import CameraSettings
 from .subscription import Subscription, wanted_by
 
+log = logging.getLogger(__name__)
 RETRY_SECONDS = 0.25
 # By the puller's codes.
 STATUSES = {
@@ -38,10 +40,13 @@ class Camera:
     async def follow(self, stopping: asyncio.Event) -> None:
         """If the camera's owner is lost, another is found."""
         while not stopping.is_set():
-            with suppress(Unavailable):
+            try:
                 async with aclosing(self._backend.pull(self._name)) as events:
                     async for pulled in events:
                         self._take(pulled)
+            except Exception as error:
+                if not isinstance(error, Unavailable):
+                    log.exception("Camera %s could not be followed", self._name)
             for closing in self._splicer.cut():
                 self._add(closing)
             if not stopping.is_set():
