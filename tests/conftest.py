@@ -13,13 +13,20 @@ from running import Server, earsight
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 ALL_CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+LONGEST_FIRST = ("training", "captioners", "devices", "teach", "export", "foreign", "operation")
 
 
 def pytest_configure():
-    """Each worker keeps to its own cores, so that training cannot make a live test late."""
-    if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and len(ALL_CORES) > 1:
-        own = ALL_CORES[int(worker[2:]) :: int(os.environ["PYTEST_XDIST_WORKER_COUNT"])]
-        os.sched_setaffinity(0, own or ALL_CORES)
+    """Each worker keeps to its share of the cores, or their thread pools would fight."""
+    if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and ALL_CORES:
+        shares = min(len(ALL_CORES), int(os.environ["PYTEST_XDIST_WORKER_COUNT"]))
+        os.sched_setaffinity(0, ALL_CORES[-1 - int(worker[2:]) % shares :: -shares])
+
+
+def pytest_collection_modifyitems(items):
+    """So that the workers end together, and one trains while another exports."""
+    rank = {f"test_{name}": number for number, name in enumerate(LONGEST_FIRST)}
+    items.sort(key=lambda item: rank.get(item.path.stem, len(rank)))
 
 
 @contextmanager
