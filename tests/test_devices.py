@@ -25,7 +25,7 @@ from earsight_models.stock_vlm import StockVlm
 from earsight_server.engines import Engines
 from earsight_server.local import Local
 from earsight_server.pipeline.bundle import Bundle
-from earsight_server.pipeline.device import CUDA_BUCKETS, Device
+from earsight_server.pipeline.device import CUDA_BUCKETS, Device, usable_cores
 from earsight_server.pipeline.engine import Engine
 from earsight_server.pipeline.errors import BadSetup, OutOfMemory
 from earsight_server.pipeline.graph import CPU, Graph, has_cuda_provider
@@ -61,7 +61,7 @@ def bundle(models, tmp_path_factory):
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
 def device(request):
-    return replace(Device.named(request.param, 2), buckets=(1, 4))
+    return replace(Device.named(request.param, usable_cores()), buckets=(1, 4))
 
 
 @given(st.integers(1, 20))
