@@ -11,7 +11,7 @@ demo: .venv/installed-export
 
 test: .venv/installed-train,dev
 	if command -v npm >/dev/null; then for each in tests clients/node; do npm install --prefix $$each; done; fi
-	$(BIN)/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 lint: .venv/installed-train,dev
 	$(BIN)/ruff check .

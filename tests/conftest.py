@@ -13,11 +13,11 @@ from running import Server, earsight
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 ALL_CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
-LONGEST_FIRST = ("training", "captioners", "devices", "teach", "export", "foreign", "operation")
+LONGEST_FIRST = ("training", "captioners", "devices", "teach", "export", "foreign", "cluster")
 
 
 def pytest_configure():
-    """Each worker keeps to its share of the cores, or their thread pools would fight."""
+    """Each worker keeps to its own cores, so that training cannot make a live test late."""
     if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and ALL_CORES:
         shares = min(len(ALL_CORES), int(os.environ["PYTEST_XDIST_WORKER_COUNT"]))
         os.sched_setaffinity(0, ALL_CORES[-1 - int(worker[2:]) % shares :: -shares])
