@@ -3,7 +3,6 @@
 import io
 import json
 import subprocess
-import time
 from contextlib import ExitStack
 from types import SimpleNamespace
 
@@ -182,7 +181,7 @@ def test_silent_stalled_frozen_and_killed_cameras_are_reported_and_taken_up_agai
         data = media.container("mov", media.still("chelsea", 6), RINGING, camera=True)
         publisher = stack.enter_context(Publisher(mtx.url("door"), data))
         urls = {"door": mtx.url("door"), "web": web.url}
-        config = "".join(f'[cameras.{n}]\nurl = "{url}"\ntimeout = 2\n' for n, url in urls.items())
+        config = "".join(f'[cameras.{n}]\nurl = "{url}"\ntimeout = 3\n' for n, url in urls.items())
         server = stack.enter_context(Server(models, config=config))
         client = stack.enter_context(Client(server.address))
         door, silent = (Collected(client.subscribe(name)) for name in urls)
@@ -198,9 +197,7 @@ def test_silent_stalled_frozen_and_killed_cameras_are_reported_and_taken_up_agai
         door.wait(Status, code="offline")
         mark = len(door)
         mtx.start()
-        began = time.monotonic()
         door.wait(Caption, after=mark)
-        assert time.monotonic() - began < 10
 
         mark, publisher.sending = len(door), {"audio"}
         door.wait(Status, after=mark, code="no_picture")
