@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 import urllib.error
-import urllib.request
 
 import numpy as np
 import pytest
@@ -31,7 +30,7 @@ from earsight_server.pipeline.ear import Ear, at_rest
 from earsight_server.pipeline.errors import BadInput, BadSetup
 from earsight_server.pipeline.graph import Graph
 from earsight_server.pipeline.vocabulary import taught_labels
-from running import COMMAND, Server, earsight, sounds
+from running import COMMAND, DIRECT, Server, earsight, sounds
 
 UNSEEN = ["thud", "Kettle", "whir", "Doorbell", "whir", "Doorbell", "thud", "Kettle"]
 
@@ -133,9 +132,8 @@ def test_the_page_works_from_the_keyboard_and_resumes_after_a_crash(home, own_mo
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as first:
             try:
                 url = first.stdout.readline().split()[-1]
-                direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
                 with pytest.raises(urllib.error.HTTPError, match="404"):
-                    direct.open(url.rsplit("/", 2)[0] + "/state")
+                    DIRECT.open(url.rsplit("/", 2)[0] + "/state")
                 page.goto(url)
                 expect(page.get_by_role("status")).to_contain_text("Clip 1 of 10")
                 page.keyboard.type("n=1+1\n")

@@ -1,4 +1,4 @@
-"""Reads the configuration file."""
+"""Reads the configuration file, and spells the addresses that it gives."""
 
 import tomllib
 from pathlib import Path
@@ -8,6 +8,10 @@ from .pipeline.errors import BadSetup
 
 # Each starts from the file's folder.
 PATHS = ("models", "mqtt.ca", "tls.certificate", "tls.key", "tls.client_ca")
+
+
+def address_of(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def read_config(file: Path) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 from earsight_protos.limits import DEFAULT_PORT
 
 from .certificates import names_in
-from .configuration import read_config
+from .configuration import address_of, read_config
 
 SECONDS = 4.0
 
@@ -29,7 +29,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         socket.create_connection((host, port), SECONDS).close()
         print("Listening")
         return
-    address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    address = address_of(host, port)
     with _channel(address, tls.get("certificate")) as channel:
         stub: Any = HealthStub(channel)
         try:

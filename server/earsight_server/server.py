@@ -18,6 +18,7 @@ from .access import EVERYTHING, Access
 from .backend import Backend
 from .cameras.mqtt import Publisher
 from .certificates import expiry, names_in
+from .configuration import address_of
 from .hub import Hub
 from .page.app import application
 from .pipeline.errors import BadSetup
@@ -62,10 +63,6 @@ async def serving(
         yield addresses
 
 
-def _address(settings: Settings, port: int) -> str:
-    return f"[{settings.host}]:{port}" if ":" in settings.host else f"{settings.host}:{port}"
-
-
 async def _grpc(
     own: service.Service,
     status: health.aio.HealthServicer,
@@ -77,7 +74,7 @@ async def _grpc(
     names = [service.NAME, health.SERVICE_NAME, reflection.SERVICE_NAME]
     server.add_generic_rpc_handlers([own.handler(), own.reflection(names)])
     health_pb2_grpc.add_HealthServicer_to_server(status, server)
-    address, tls = _address(settings, settings.port), settings.tls
+    address, tls = address_of(settings.host, settings.port), settings.tls
     try:
         if tls:
             port = server.add_secure_port(address, tls.credentials())
@@ -88,7 +85,7 @@ async def _grpc(
     await server.start()
     stack.push_async_callback(asyncio.sleep, 0.1)  # For cancelled calls to end, or gRPC complains.
     stack.push_async_callback(server.stop, LAST_WORDS_SECONDS)
-    return _address(settings, port)
+    return address_of(settings.host, port)
 
 
 async def _web(app: Application, kind: str, settings: Settings, stack: AsyncExitStack) -> str:
@@ -102,7 +99,7 @@ async def _web(app: Application, kind: str, settings: Settings, stack: AsyncExit
         await TCPSite(runner, settings.host, port, ssl_context=tls).start()
     except OSError as error:
         if kind != "page" or "page_port" in settings.model_fields_set:
-            address = _address(settings, port)
+            address = address_of(settings.host, port)
             raise BadSetup(f"cannot serve the {kind} on {address}: is it in use?") from error
         await TCPSite(runner, settings.host, 0, ssl_context=tls).start()  # Nobody chose that port.
-    return f"{'https' if tls else 'http'}://{_address(settings, runner.addresses[0][1])}/"
+    return f"{'https' if tls else 'http'}://{address_of(settings.host, runner.addresses[0][1])}/"

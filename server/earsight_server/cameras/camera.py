@@ -47,8 +47,7 @@ class Camera:
             except Exception as error:
                 if not isinstance(error, Unavailable):
                     log.exception("Camera %s could not be followed", self._name)
-            for closing in self._splicer.cut():
-                self._add(closing)
+            self._close_open_events()
             if not stopping.is_set():
                 self._report("offline")
                 await asyncio.sleep(RETRY_SECONDS)
@@ -85,8 +84,7 @@ class Camera:
     def _take(self, pulled: Pulled) -> None:
         response = pulled.response
         if response.HasField("ready"):
-            for closing in self._splicer.cut():
-                self._add(closing)
+            self._close_open_events()
             self._splicer.begin(time.time())
             self._report("online")
         elif response.status.code in STATUSES:
@@ -103,9 +101,13 @@ class Camera:
             self.up, self._told_offline = code == "online", code == "offline"
             if offline == self._told_offline:
                 return
-        for closing in self._splicer.cut() if code == "offline" else ():
-            self._add(closing)
+        if code == "offline":
+            self._close_open_events()
         self._add(self._splicer.status(*STATUSES[code], time.time()))
+
+    def _close_open_events(self) -> None:
+        for closing in self._splicer.cut():
+            self._add(closing)
 
     def _missed(self, seq: str) -> pb.WatchResponse:
         status = pb.Status(start=self._splicer.position, code=MISSED[0], text=MISSED[1])

@@ -10,7 +10,7 @@ from .sentence import is_peopled
 
 CANNOT_TELL = "I can't tell."
 # The log odds of yes, and how far they are above a blank picture's: the model has its own leaning
-# for each word. Set on MSR-VTT's validation videos, for under one error in 20 each way.
+# for each word. Set on MSR-VTT's validation videos; docs/performance.md has the errors.
 YES_ABOVE, NO_BELOW = (0.0, 0.1), (-1.5, -0.3)
 ANYONE = r"((any|some)(one|body)|a person|(any )?people)"
 

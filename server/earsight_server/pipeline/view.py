@@ -20,6 +20,8 @@ BARELY = 0.8
 RELIT_ABOVE = 3.0
 # Under another light, a patch's contrast can change by a factor, with a share unexplained.
 MAX_SLOPE, UNEXPLAINED, PATCH_NOISE = 2.5, 0.6, 0.03
+_PLANE = np.column_stack([np.ones(4 * BLOCK**2), *np.indices((2 * BLOCK,) * 2).reshape(2, -1)])
+_PLANE_FIT = np.linalg.pinv(_PLANE)
 
 CLEAR = "clear"
 STATUS_TEXTS = {
@@ -91,8 +93,7 @@ def _patches(gray: np.ndarray) -> np.ndarray:
         ::BLOCK, ::BLOCK
     ]
     patches = patches.reshape(-1, 4 * BLOCK**2)
-    plane = np.column_stack([np.ones(4 * BLOCK**2), *np.indices((2 * BLOCK,) * 2).reshape(2, -1)])
-    return patches - patches @ plane @ np.linalg.pinv(plane)
+    return patches - patches @ _PLANE @ _PLANE_FIT
 
 
 class Condition:
