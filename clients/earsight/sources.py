@@ -87,7 +87,7 @@ def _seconds(container: Opened) -> float | None:
 
 def _open(source: Any, name: str, **options: str) -> Opened:
     try:
-        container = av.open(source, "r", container_options=options, metadata_errors="replace")
+        container = av.open(source, "r", container_options=options)
     except (av.InvalidDataError, EOFError):
         raise EarsightError(f"{name} is not video or audio, or is cut short") from None
     except av.FFmpegError as error:

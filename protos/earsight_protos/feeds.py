@@ -113,9 +113,7 @@ def _open(location: str, timeout: float, more: Mapping[str, str], stack: ExitSta
         options["live_start_index"], timeout = "-1", max(timeout, PLAYLIST_TIMEOUT)
     if format == "avfoundation":
         options["framerate"] = "30"  # Its default is one that most cameras refuse.
-    container = av.open(
-        source, "r", format, container_options=options, timeout=timeout, metadata_errors="replace"
-    )
+    container = av.open(source, "r", format, container_options=options, timeout=timeout)
     return stack.enter_context(container)
 
 

@@ -117,7 +117,6 @@ class Decoder:
                 source,
                 "r",
                 container_options=options,
-                metadata_errors="replace",
                 hwaccel=self._hardware,
             )
         except av.FFmpegError as error:
