@@ -9,13 +9,14 @@ from earsight_protos import earsight_pb2 as pb
 
 @dataclass(frozen=True)
 class Filter:
-    """An event passes if it meets every field that is set. Statuses always pass."""
+    """An event passes if it meets every field that is set. Statuses and dangers always pass."""
 
     types: Sequence[str] = ()  # Of "caption", "sound" and "scene".
     labels: Sequence[str] = ()  # Sounds must be one of these, or a kind of one.
     dangers_only: bool = False  # Of the sounds.
     min_score: float = 0.0
     words: Sequence[str] = ()  # Captions must hold one.
+    muted: Sequence[str] = ()  # Sounds to leave out. Only its own name here turns a danger off.
 
 
 class Description(NamedTuple):

@@ -30,6 +30,11 @@ def add_server_flags(parser: argparse.ArgumentParser, may_start: bool = True) ->
     add("--key", metavar="FILE", help="and its key")
 
 
+def add_mute_flag(parser: argparse.ArgumentParser) -> None:
+    about = "never tell this sound, even if it is a danger; may be repeated"
+    parser.add_argument("--mute", action="append", default=[], metavar="LABEL", help=about)
+
+
 def add_wearer_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     about = "with a camera: an ALSA name such as default, or FORMAT:NAME"

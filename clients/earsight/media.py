@@ -31,9 +31,10 @@ class Packet:
 
 @dataclass(frozen=True)
 class SoundOptions:
-    labels: Sequence[str] = ()  # Only these are told. Empty means all.
+    labels: Sequence[str] = ()  # Only these are told, and dangers. Empty means all.
     thresholds: Mapping[str, float] = field(default_factory=dict)
     top_scores: int = 0  # How many raw scores to get for every 0.25 s.
+    muted: Sequence[str] = ()  # Never told. Only its own name here turns a danger off.
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Ask:
     """Goes among the media. Without a question, it asks for a fuller description."""
 
     question: str = ""
-    still: bytes = b""  # A JPEG, PNG or WebP to read in detail, in place of the latest frame.
+    still: bytes = b""  # An image file to read in detail, in place of the latest frame.
     id: int = 0
 
 
@@ -69,6 +70,7 @@ class StreamOptions(Options, total=False):
     video: VideoCodec | None
     audio: AudioFormat | None
     heartbeat_seconds: float
+    resume_key: str  # A live stream takes the place of an earlier one that had this key.
 
 
 def config_request(live: bool, **options: Unpack[StreamOptions]) -> pb.WatchRequest:
@@ -81,6 +83,7 @@ def config_request(live: bool, **options: Unpack[StreamOptions]) -> pb.WatchRequ
         overlapping=options.get("overlapping", False),
         verbosity=_verbosity(options.get("verbosity", "normal")),
         heartbeat_seconds=options.get("heartbeat_seconds", 0),
+        resume_key=options.get("resume_key", ""),
     )
     # An unknown codec goes as unspecified, and the server names those that it takes.
     if video := options.get("video"):
@@ -90,6 +93,7 @@ def config_request(live: bool, **options: Unpack[StreamOptions]) -> pb.WatchRequ
         config.audio.sample_rate, config.audio.channels = audio.sample_rate, audio.channels
     if sounds := options.get("sounds"):
         config.sounds.labels.extend(sounds.labels)
+        config.sounds.muted.extend(sounds.muted)
         config.sounds.thresholds.update(sounds.thresholds)
         config.sounds.top_scores = sounds.top_scores
     rotate, mirror = options.get("rotate"), options.get("mirror", False)

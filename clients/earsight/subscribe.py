@@ -13,7 +13,7 @@ from .client import Client
 from .display import ProgressLine, show
 from .errors import EarsightError
 from .events import Event
-from .flags import add_server_flags, connector
+from .flags import add_mute_flag, add_server_flags, connector
 
 RETRY_SECONDS = 1.0
 
@@ -30,9 +30,11 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add("--dangers", action="store_true", help="of the sounds, only dangers")
     add("--min-score", type=float, default=0, metavar="S", help="for sounds and scenes")
     add("--word", help="of the captions, only those that hold this", **many)
+    add_mute_flag(parser)
+    parser.epilog = "Dangers and statuses pass every filter. Only --mute turns a danger off."
     add("--frame", metavar="SEQ", help="write that event's JPEG, or with `now` the present one")
     args = parser.parse_args(argv)
-    only = Filter(args.type, args.sound, args.dangers, args.min_score, args.word)
+    only = Filter(args.type, args.sound, args.dangers, args.min_score, args.word, args.mute)
     with connector(args) as connect:
         if args.camera and not args.frame:
             events = _resumed(connect, args.camera, args.after, only)

@@ -11,7 +11,7 @@ from earsight_protos.limits import MAX_TOP_SCORES
 
 from .display import ProgressLine, show
 from .events import Event
-from .flags import add_server_flags, add_wearer_flags, connector
+from .flags import add_mute_flag, add_server_flags, add_wearer_flags, connector
 from .media import SoundOptions
 from .sources import open_source
 from .subtitles import SUFFIXES, Subtitles
@@ -46,8 +46,9 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add("--captioner", metavar="NAME", default="", help=about)
     about = "with birrnn and a file: tell every likely span, though they overlap"
     add("--overlapping", action="store_true", help=about)
-    about = "tell only this sound and its kinds; may be repeated"
+    about = "tell only this sound, its kinds, and dangers; may be repeated"
     add("--sound", action="append", default=[], metavar="LABEL", help=about)
+    add_mute_flag(parser)
     about = "the score from 0 to 1 that a sound needs; may be repeated"
     add("--threshold", type=_pair, action="append", default=[], metavar="LABEL=SCORE", help=about)
     about = "print the N highest raw sound scores for every 0.25 s"
@@ -57,7 +58,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         parser.error(f"--top-scores must be from 0 to {MAX_TOP_SCORES}")
 
     source = open_source(args.source, args.realtime, args.microphone)
-    sounds = SoundOptions(args.sound, dict(args.threshold), args.top_scores)
+    sounds = SoundOptions(args.sound, dict(args.threshold), args.top_scores, args.mute)
     progress = ProgressLine(source.seconds, not source.live)
     with ExitStack() as stack:
         connect = stack.enter_context(connector(args))

@@ -466,7 +466,7 @@ class CaptionModel(_message.Message):
     adapter: _builtins.float
     """How strongly the decoder's adapter is applied: 0 gives the stock model."""
     context: _builtins.int
-    """How many tokens the decoder can hold. Zero means 256."""
+    """How many tokens the decoder can hold."""
     @_builtins.property
     def prompt(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The prompt's tokens, with a placeholder for each image token."""

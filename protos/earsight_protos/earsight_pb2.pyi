@@ -204,7 +204,7 @@ class Ask(_message.Message):
     question: _builtins.str
     """At most 500 characters. Empty asks for a fuller description."""
     still: _builtins.bytes
-    """A JPEG, PNG or WebP image to use in place of the stream's latest frame. It is read in tiles,
+    """An image file to use in place of the stream's latest frame. It is read in tiles,
     so small print is more legible, and the answer takes longer.
     """
     def __init__(
@@ -240,6 +240,7 @@ class StreamConfig(_message.Message):
     VERBOSITY_FIELD_NUMBER: _builtins.int
     ORIENTATION_FIELD_NUMBER: _builtins.int
     HEARTBEAT_SECONDS_FIELD_NUMBER: _builtins.int
+    RESUME_KEY_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Repeated in every response. At most 256 characters; the server picks one if it is empty."""
     mode: Global___Mode.ValueType
@@ -254,6 +255,10 @@ class StreamConfig(_message.Message):
     """How much is told without asking."""
     heartbeat_seconds: _builtins.float
     """From 0.5 to 5: a heartbeat then comes this often, whatever else is sent."""
+    resume_key: _builtins.str
+    """Any text of at most 256 characters that others cannot guess. A live stream ends an earlier one
+    of the same token and key, and takes its place, so a client that lost its link loses no turn.
+    """
     @_builtins.property
     def video(self) -> Global___VideoTrack:
         """The format of video packets."""
@@ -283,10 +288,11 @@ class StreamConfig(_message.Message):
         verbosity: Global___Verbosity.ValueType = ...,
         orientation: Global___Orientation | None = ...,
         heartbeat_seconds: _builtins.float = ...,
+        resume_key: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "orientation", b"orientation", "sounds", b"sounds", "video", b"video"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "captioner", b"captioner", "heartbeat_seconds", b"heartbeat_seconds", "mode", b"mode", "name", b"name", "orientation", b"orientation", "overlapping", b"overlapping", "sounds", b"sounds", "verbosity", b"verbosity", "video", b"video"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "captioner", b"captioner", "heartbeat_seconds", b"heartbeat_seconds", "mode", b"mode", "name", b"name", "orientation", b"orientation", "overlapping", b"overlapping", "resume_key", b"resume_key", "sounds", b"sounds", "verbosity", b"verbosity", "video", b"video"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -347,18 +353,25 @@ class SoundOptions(_message.Message):
     LABELS_FIELD_NUMBER: _builtins.int
     THRESHOLDS_FIELD_NUMBER: _builtins.int
     TOP_SCORES_FIELD_NUMBER: _builtins.int
+    MUTED_FIELD_NUMBER: _builtins.int
     top_scores: _builtins.int
     """How many of the highest raw scores to send for every 0.25 s of sound: at most 50."""
     @_builtins.property
     def labels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Only these are told, dangers included. A bark is told as "Dog" if only that is here. Empty
-        means all.
+        """Only these are told, and dangers. A bark is told as "Dog" if only that is here. Empty means
+        all.
         """
 
     @_builtins.property
     def thresholds(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """Scores, above 0 and at most 1, to use in place of the model's thresholds. Each also holds for
-        the kinds of its label that have none here.
+        the kinds of its label that have none here, but only a danger's own name makes it harder to hear.
+        """
+
+    @_builtins.property
+    def muted(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """These and their kinds are never told. A danger is left out only if it, or a danger that it is a
+        kind of, is named here.
         """
 
     def __init__(
@@ -367,10 +380,11 @@ class SoundOptions(_message.Message):
         labels: _abc.Iterable[_builtins.str] | None = ...,
         thresholds: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         top_scores: _builtins.int = ...,
+        muted: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["labels", b"labels", "thresholds", b"thresholds", "top_scores", b"top_scores"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["labels", b"labels", "muted", b"muted", "thresholds", b"thresholds", "top_scores", b"top_scores"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -792,8 +806,9 @@ class Status(_message.Message):
     start: _builtins.float
     """When the change happened."""
     code: _builtins.str
-    """"too_dark", "covered", "blurred" or "clear"; and for a camera "offline", "online",
-    "no_picture" or "missed". More may be added.
+    """"too_dark", "covered", "blurred" or "clear"; "video_paused" and "video_resumed" on a full
+    server; "no_sound" and "sound_back"; and for a camera "offline", "online", "no_picture" or
+    "missed". More may be added.
     """
     text: _builtins.str
     """The same as a sentence, fit to be spoken."""
@@ -885,7 +900,7 @@ class SubscribeRequest(_message.Message):
     """
     @_builtins.property
     def filter(self) -> Global___EventFilter:
-        """Ready, statuses and heartbeats pass any filter."""
+        """Ready, statuses, heartbeats and dangers that are not muted pass any filter."""
 
     def __init__(
         self,
@@ -913,6 +928,7 @@ class EventFilter(_message.Message):
     DANGERS_ONLY_FIELD_NUMBER: _builtins.int
     MIN_SCORE_FIELD_NUMBER: _builtins.int
     WORDS_FIELD_NUMBER: _builtins.int
+    MUTED_FIELD_NUMBER: _builtins.int
     dangers_only: _builtins.bool
     """Sounds must be dangers."""
     min_score: _builtins.float
@@ -929,6 +945,10 @@ class EventFilter(_message.Message):
     def words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Captions must hold one of these words or phrases, in any case."""
 
+    @_builtins.property
+    def muted(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Sounds to leave out, as in `SoundOptions.muted`."""
+
     def __init__(
         self,
         *,
@@ -937,10 +957,11 @@ class EventFilter(_message.Message):
         dangers_only: _builtins.bool = ...,
         min_score: _builtins.float = ...,
         words: _abc.Iterable[_builtins.str] | None = ...,
+        muted: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dangers_only", b"dangers_only", "labels", b"labels", "min_score", b"min_score", "types", b"types", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dangers_only", b"dangers_only", "labels", b"labels", "min_score", b"min_score", "muted", b"muted", "types", b"types", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1073,7 +1094,7 @@ class DescribeRequest(_message.Message):
     BRIEF_FIELD_NUMBER: _builtins.int
     DETAIL_FIELD_NUMBER: _builtins.int
     image: _builtins.bytes
-    """A JPEG, PNG or WebP image."""
+    """A JPEG, PNG, WebP, HEIC, AVIF, GIF, BMP or TIFF file."""
     camera: _builtins.str
     """A configured camera's name. One that is down gives UNAVAILABLE."""
     question: _builtins.str

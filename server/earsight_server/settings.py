@@ -9,7 +9,8 @@ from pydantic import Field, ValidationError, model_validator
 from earsight_protos.limits import DEFAULT_PORT, is_loopback
 
 from .access import TlsSettings, TokenSettings
-from .cameras.settings import CameraSettings, MqttSettings
+from .cameras.mqtt_settings import MqttSettings
+from .cameras.settings import CameraSettings
 from .cluster.settings import RaySettings
 from .configuration import read_config
 from .pipeline.bundle import default_folder

@@ -15,7 +15,7 @@ from earsight_protos.flat import flat, flat_json
 
 from ..pipeline.errors import BadSetup, Unavailable
 from .discovery import State, entities
-from .settings import MqttSettings
+from .mqtt_settings import MqttSettings
 
 log = logging.getLogger(__name__)
 KEEPALIVE_SECONDS, LONGEST_WAIT = 15, 5

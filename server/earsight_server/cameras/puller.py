@@ -13,7 +13,7 @@ import av
 from av.codec.hwaccel import HWAccel
 
 from earsight_protos import earsight_pb2 as pb
-from earsight_protos.feeds import PROTOCOLS, Feed, FeedError
+from earsight_protos.feeds import FeedError
 from earsight_protos.flat import event_of
 
 from ..backend import Pulled
@@ -35,11 +35,6 @@ STEADY_SECONDS = 10.0  # A connection that lasts this long starts the waits afre
 PLAYLIST_PACE = 2.0  # A segment comes all at once. Any faster, and its steps would be dropped.
 PULSE_SECONDS, STOP_SECONDS = 1.0, 2.0
 QUIETEST = 1e-10  # In power: -100 dBFS.
-OPTIONS = {
-    "protocol_whitelist": PROTOCOLS,
-    "analyzeduration": "1000000",
-    "http_proxy": "",  # A web proxy in the environment must not be handed a camera's password.
-}
 
 
 class Puller:
@@ -144,10 +139,10 @@ class Puller:
 
     def _frames(self) -> Generator[TimedFrame, None, None]:
         settings, damaged = self._settings, self._metrics.drops.labels("damaged_packet")
-        url, decoder = settings.url.get_secret_value(), Decoder(True, damaged.inc, self._hardware)
+        decoder = Decoder(True, damaged.inc, self._hardware)
         try:
             with (
-                Feed(url, settings.microphone, settings.timeout, OPTIONS) as feed,
+                settings.open() as feed,
                 closing(decoder.opened(feed)) as frames,
             ):
                 paced = self._paced(frames) if feed.format.name == "hls" else frames

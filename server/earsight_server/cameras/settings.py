@@ -1,7 +1,6 @@
-"""The configuration file's `cameras` and `mqtt` tables."""
+"""The configuration file's `cameras` table."""
 
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
@@ -9,13 +8,18 @@ from pydantic import Field, SecretStr, field_validator
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos import srt
-from earsight_protos.feeds import is_device
+from earsight_protos.feeds import PROTOCOLS, Feed, is_device
 from earsight_protos.turn import Turn
 
 from ..pipeline.framing import Framing
 from ..tables import Table, from_environment
 
 SCHEMES = ("rtsp://", "rtsps://", "rtmp://", "rtmps://", "srt://", "http://", "https://")
+OPTIONS = {
+    "protocol_whitelist": PROTOCOLS,
+    "analyzeduration": "1000000",
+    "http_proxy": "",  # A web proxy in the environment must not be handed a camera's password.
+}
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Mask = Annotated[tuple[tuple[Share, Share], ...], Field(min_length=3, max_length=256)]
@@ -29,6 +33,7 @@ class CameraSettings(Table):
     mirror: bool = False
     captioner: str = ""
     sounds: tuple[str, ...] = ()
+    muted: tuple[str, ...] = ()
     thresholds: dict[str, float] = Field({})
     timeout: float = Field(10, ge=1, le=600)
     history: int = Field(1000, ge=1, le=100_000)
@@ -51,11 +56,14 @@ class CameraSettings(Table):
     def _boxes_as_polygons(cls, masks: Any) -> Any:
         return [*map(_corners, masks)] if isinstance(masks, list) else masks
 
+    def open(self) -> Feed:
+        return Feed(self.url.get_secret_value(), self.microphone, self.timeout, OPTIONS)
+
     def framing(self) -> Framing:
         return Framing(Turn.chosen(self.rotate, self.mirror), self.masks)
 
     def config(self) -> pb.StreamConfig:
-        sounds = pb.SoundOptions(labels=self.sounds, thresholds=self.thresholds)
+        sounds = pb.SoundOptions(labels=self.sounds, muted=self.muted, thresholds=self.thresholds)
         return pb.StreamConfig(mode=pb.MODE_LIVE, captioner=self.captioner, sounds=sounds)
 
 
@@ -67,22 +75,3 @@ def _corners(mask: Any) -> Any:
             if left < right and top < bottom:
                 return [(left, top), (right, top), (right, bottom), (left, bottom)]
     raise ValueError("each must be [left, top, right, bottom], or a list of [x, y] corners")
-
-
-Topic = Annotated[str, Field(pattern=r"^[\w-]+(/[\w-]+)*$")]
-
-
-class MqttSettings(Table):
-    host: str = Field(min_length=1)
-    port: int | None = Field(None, ge=1, le=65535)
-    username: str = ""
-    password: SecretStr = SecretStr("")
-    tls: bool = False
-    ca: Path | None = None
-    topic: Topic = "earsight"
-    discovery: Topic = "homeassistant"
-
-    @field_validator("password")
-    @classmethod
-    def _filled_in(cls, secret: SecretStr) -> SecretStr:
-        return SecretStr(from_environment(secret.get_secret_value()))

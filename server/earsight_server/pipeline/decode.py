@@ -10,9 +10,10 @@ from typing import Any, NamedTuple, Protocol
 import av
 from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.container import InputContainer
-from av.stream import Disposition, Stream
+from av.stream import Stream
 
 from earsight_protos.feeds import Feed, packets_of
+from earsight_protos.tracks import main_audio, main_video
 
 from .clock import MediaClock
 from .errors import BadInput, BadSetup
@@ -189,14 +190,13 @@ def _is_too_large(codec: Any, error: av.FFmpegError) -> bool:
 
 
 def _main_streams(container: InputContainer | Feed) -> list[Stream]:
-    video = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
-    for stream in video[:1]:
+    video = main_video(container)
+    for stream in video:
         if stream.codec_context and stream.width * stream.height > MAX_PIXELS:
             raise BadInput(
                 f"the picture is {stream.width}x{stream.height}; the limit is {MAX_PIXELS} pixels"
             )
-    audio = [stream for stream in container.streams.audio if stream.codec_context]
-    streams: list[Stream] = [*video[:1], *audio[:1]]
+    streams: list[Stream] = [*video, *main_audio(container)]
     if not streams:
         raise BadInput("the container has no video or audio track that can be decoded")
     if streams[0].codec_context is None:
