@@ -8,11 +8,11 @@ import numpy as np
 
 from earsight_protos.bundle_pb2 import CaptionModel
 
-from .device import Device
+from .device import Claim, Device
 from .graph import Binding, Graph
 
 ROOM = 128  # Tokens in a KV cache: a prompt and its caption.
-VISION_SHARE = 0.6  # Of the device's memory.
+VISION_SHARE = 0.6  # Of the memory that the two graphs' weights leave.
 
 Read = Callable[[np.ndarray], np.ndarray]  # (batch, new) tokens -> (batch, vocabulary) chances
 
@@ -64,29 +64,14 @@ class Decoder:
         return binding
 
 
-class UnbatchedDecoder(Decoder):
-    """For bundle format 1, whose graphs take one frame, grow their cache, and give logits."""
-
-    def see(self, frames: Sequence[np.ndarray]) -> Image:
-        return Image(len(frames), [self._vision({"pixels": each})["image"] for each in frames])
-
-    def begin(self, image: Image, adapter: float) -> Read:
-        empty = {name: np.zeros((s[0], 0, s[2]), np.float32) for name, s in self._caches.items()}
-        states = [{"image": each, **empty} for each in image.tokens]
-
-        def read_row(state: dict[str, np.ndarray], tokens: np.ndarray) -> np.ndarray:
-            outputs = self._text({**state, "tokens": tokens})
-            state.update({name: outputs[f"next_{name}"] for name in empty})
-            odds = np.exp(outputs["logits"] - outputs["logits"].max())
-            return odds / odds.sum()
-
-        return lambda tokens: np.stack([*map(read_row, states, tokens)])
-
-    def begin_one(self, tiles: Sequence[Image], room: int) -> Read:
-        return self.begin(Image(1, [np.concatenate([tile.tokens[0] for tile in tiles])]), 0)
+def decoder_claims(folder: Path, model: CaptionModel) -> list[Claim]:
+    """The vision graph's, and the text graph's."""
+    shares = (model.vision_graph, VISION_SHARE), (model.decoder_graph, 1 - VISION_SHARE)
+    return [Claim((folder / name).stat().st_size, share) for name, share in shares]
 
 
 def open_decoder(folder: Path, model: CaptionModel, device: Device) -> Decoder:
-    vision = Graph(folder / model.vision_graph, device.share(VISION_SHARE))
-    text = Graph(folder / model.decoder_graph, device.share(1 - VISION_SHARE))
-    return (Decoder if "length" in text.shapes else UnbatchedDecoder)(vision, text)
+    vision, text = device.divided(decoder_claims(folder, model))
+    return Decoder(
+        Graph(folder / model.vision_graph, vision), Graph(folder / model.decoder_graph, text)
+    )

@@ -1,17 +1,32 @@
 """Where a graph runs, and how much of that device it may take."""
 
+import math
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
+
+from .cpu_quota import cpu_quota
+from .errors import BadSetup
 
 GB = 10**9
 DEFAULT_GPU_GB = 4.0
 CUDA_OVERHEAD = 0.9 * GB  # Of a cap: the context, the libraries' handles, and the KV caches.
 CUDA_BUCKETS = (1, 2, 4, 8, 16)
+LEAST_SPARE = 0.3 * GB  # Beyond the weights: activations and cuDNN's workspaces, for one item.
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may run on, or as many as its container has the time of."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return math.ceil(min(cores or 1, cpu_quota()))
+
+
+class Claim(NamedTuple):
+    """What a model asks of a device's memory."""
+
+    weights: int  # In bytes.
+    share: float  # Of what all the weights leave, in proportion to the other claims' shares.
 
 
 @dataclass(frozen=True)
@@ -27,8 +42,17 @@ class Device:
         buckets = CUDA_BUCKETS if name == "cuda" else ()
         return cls(name, threads, gpu_gb * GB - CUDA_OVERHEAD, buckets)
 
-    def share(self, memory: float) -> Self:
-        return replace(self, memory=self.memory * memory)
+    def require_room(self, claims: Sequence[Claim]) -> None:
+        needed = sum(claim.weights for claim in claims) + LEAST_SPARE
+        if self.name == "cuda" and needed > self.memory:
+            least = math.ceil(10 * (needed + CUDA_OVERHEAD) / GB) / 10
+            raise BadSetup(f"the bundle's models need a `gpu_memory` of at least {least}")
+
+    def divided(self, claims: Sequence[Claim]) -> list[Self]:
+        """A graph's limit counts its weights, so each claim gets those before any is shared."""
+        spare = max(self.memory - sum(claim.weights for claim in claims), 0)
+        shares = sum(claim.share for claim in claims)
+        return [replace(self, memory=each.weights + spare * each.share / shares) for each in claims]
 
     def for_precision(self, precision: str) -> "Device":
         """CUDA would only imitate an int8 graph's arithmetic."""

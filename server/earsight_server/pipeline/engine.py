@@ -1,5 +1,6 @@
 """A bundle, loaded on a device: the stages that all streams share."""
 
+import gc
 import logging
 from typing import Any, Self
 
@@ -9,11 +10,12 @@ from earsight_protos.bundle_pb2 import CaptionModel, Manifest
 
 from .answers import Answers
 from .bundle import Bundle
-from .device import Device, usable_cores
+from .decoders import decoder_claims
+from .device import Claim, Device, usable_cores
 from .ear import at_rest
 from .errors import BadSetup
 from .features import proposer_features
-from .graph import Graph, Tensors, require_cuda_provider
+from .graph import Graph, Tensors, cuda_fault
 from .metrics import Metrics
 from .stage import Stage
 from .vlm import Request, Vlm
@@ -23,25 +25,34 @@ log = logging.getLogger(__name__)
 MAX_BATCH = 16
 # On a CPU, a batch of captions is hardly cheaper, and its first caption waits for its last.
 MAX_CPU_CAPTIONS = 1
-# Of the device's memory.
+# Of the device's memory that the weights leave.
 APPEARANCE_SHARE, MOTION_SHARE, CAPTION_SHARE = 0.15, 0.15, 0.7
 # What a busy camera asks for in a second: looks, captions, and seconds of one core.
 BUSY_LOOKS, BUSY_CAPTIONS, BUSY_DECODING = 1.3, 1 / 7, 0.03
 
 
-def _places(manifest: Manifest, device: Device) -> dict[str, tuple[str, Device]]:
-    """Each graph's role, and where it runs. The small ones run sooner on one CPU thread than they
-    could be handed to more."""
+def _places(bundle: Bundle, device: Device) -> tuple[dict[str, tuple[str, Device]], Device]:
+    """Each graph's role and where it runs, and where the VLM does. The small ones run sooner on one
+    CPU thread than they could be handed to more."""
+    manifest = bundle.manifest
     features = [proposer_features(manifest)]
     for captioner in manifest.clip_captioners:
         features += [captioner.features, captioner.proposer_features]
     proposers = [manifest.proposer, *(each.proposer for each in manifest.clip_captioners)]
     places: dict[str, tuple[str, Device]] = {}
+    claims: dict[str, Claim] = {}
     for role, share in (("appearance", APPEARANCE_SHARE), ("motion", MOTION_SHARE)):
         models = [getattr(each, role) for each in features if getattr(each, role).graph]
         devices = {model.graph: device.for_precision(model.precision) for model in models}
-        sharing = sum(each == device for each in devices.values()) or 1
-        places |= {graph: (role, each.share(share / sharing)) for graph, each in devices.items()}
+        places |= {graph: (role, each) for graph, each in devices.items()}
+        sharing = [graph for graph, each in devices.items() if each == device]
+        for graph in sharing:
+            claims[graph] = Claim((bundle.folder / graph).stat().st_size, share / len(sharing))
+    vlm_weights = sum(c.weights for c in decoder_claims(bundle.folder, manifest.captioners[0]))
+    everyone = [Claim(vlm_weights, CAPTION_SHARE), *claims.values()]
+    device.require_room(everyone)
+    vlm, *parts = device.divided(everyone)
+    places |= {graph: (places[graph][0], part) for graph, part in zip(claims, parts, strict=True)}
     small = {
         "audio": [each.audio.graph for each in features],
         "forward": [each.forward_graph for each in proposers],
@@ -50,11 +61,21 @@ def _places(manifest: Manifest, device: Device) -> dict[str, tuple[str, Device]]
         "scene": [manifest.scene.graph],
         "taught": [each.graph for each in manifest.taught],
     }
-    return places | {graph: (role, Device()) for role in small for graph in small[role] if graph}
+    places |= {graph: (role, Device()) for role in small for graph in small[role] if graph}
+    return places, vlm
 
 
 def _blank(model: CaptionModel) -> Request:
     return Request(model, np.zeros((model.size, model.size, 3), np.uint8))
+
+
+def _warm_up(stage: Stage[Any, Any], what: str, blank: object, device: Device) -> None:
+    try:
+        stage.warm_up(blank, device.buckets)
+    except BadSetup:
+        raise
+    except Exception as error:  # ONNX Runtime's errors share no narrower base.
+        raise BadSetup(f"{what} does not run on {device.name}: {error}") from error
 
 
 class Engine:
@@ -64,27 +85,26 @@ class Engine:
             manifest.captioners and manifest.HasField("proposer") and manifest.HasField("sound")
         ):
             raise BadSetup("the bundle holds only features: run `earsight export`")
-        if device.name == "cuda":
-            require_cuda_provider()
+        if device.name == "cuda" and (fault := cuda_fault()):
+            raise BadSetup(fault)
         if device.name == "cuda" and manifest.target != "cuda":
             raise BadSetup("the bundle is tuned for a CPU: run `earsight export --device cuda`")
-        if not manifest.captioners[0].context:
-            log.warning(
-                "This bundle is from an older Earsight: `earsight export` makes a better one"
-            )
         self.device = device.name
         self.metrics, self._batch = metrics or Metrics(), max(device.buckets, default=1)
         folder = bundle.folder
 
-        places = _places(manifest, device)
+        places, vlm_place = _places(bundle, device)
         graphs = {name: Graph(folder / name, place) for name, (_, place) in places.items()}
-        vlm = Vlm(folder, manifest.captioners[0], device.share(CAPTION_SHARE))
+        vlm = Vlm(folder, manifest.captioners[0], vlm_place)
         self.writers = {each.name: Writer(folder, each) for each in manifest.clip_captioners}
         # By the path of the graph:
         self.blanks = {name: graph.blank() for name, graph in graphs.items()}
         for sound in (manifest.sound, manifest.scene, *manifest.taught):
             if sound.graph:
                 self.blanks[sound.graph] = at_rest(sound, graphs[sound.graph])
+        self.captioners = {model.name: model for model in manifest.captioners}
+        self.answers = Answers(vlm, manifest.captioners[0], manifest.captioners[-1])
+        # Each stage has a thread, so whatever fails from here on must close them.
         self.stages: dict[str, Stage[Tensors, Tensors]] = {
             name: Stage(role, graphs[name].batch, MAX_BATCH, self.metrics)
             for name, (role, _) in places.items()
@@ -93,15 +113,17 @@ class Engine:
             name: Stage("clip_caption", writer.captions, MAX_BATCH, self.metrics)
             for name, writer in self.writers.items()
         }
-        self.captioners = {model.name: model for model in manifest.captioners}
-        self.answers = Answers(vlm, manifest.captioners[0], manifest.captioners[-1])
         self.captions: Stage[Request, str] = Stage(
             "caption", vlm.captions, max(device.buckets, default=MAX_CPU_CAPTIONS), self.metrics
         )
-        for name, graph in graphs.items():
-            self.stages[name].warm_up(self.blanks[name], graph.device.buckets)
-        for model in manifest.captioners:
-            self.captions.warm_up(_blank(model), device.buckets)
+        try:
+            for name, graph in graphs.items():
+                _warm_up(self.stages[name], name, self.blanks[name], graph.device)
+            for model in manifest.captioners:
+                _warm_up(self.captions, f"the captioner {model.name}", _blank(model), device)
+        except BaseException:
+            self.close()
+            raise
 
     @classmethod
     def on_best_device(
@@ -111,11 +133,14 @@ class Engine:
             return cls(bundle, Device.named(name, threads, gpu_gb), metrics)
         try:
             engine = cls(bundle, Device.named("cuda", threads, gpu_gb), metrics)
-        except BadSetup as reason:
-            engine = cls(bundle, Device(threads=threads), metrics)
-            log.info("Using the CPU, because %s", reason)
+        except BadSetup as error:
+            reason = str(error)
         else:
             log.info("Using CUDA")
+            return engine
+        gc.collect()  # The failed engine's sessions hold the GPU's memory, and lie in cycles.
+        engine = cls(bundle, Device(threads=threads), metrics)
+        log.info("Using the CPU, because %s", reason)
         return engine
 
     def try_out(self) -> None:

@@ -1,8 +1,13 @@
 """The one ONNX Runtime session wrapper."""
 
+import io
+import logging
 import re
+import subprocess
+import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +18,7 @@ from onnxruntime import OrtValue
 from .device import Device
 from .errors import BadSetup, OutOfMemory
 
+log = logging.getLogger(__name__)
 CUDA = "CUDAExecutionProvider"
 CPU = "CPUExecutionProvider"
 # A thread spins for about the gap between two nodes. Sleeping at once slows a lone caption by a
@@ -23,6 +29,15 @@ NO_MEMORY = re.compile(
     r"Failed to allocate|Available memory of|out of memory|ALLOC_FAILED|bad_alloc"
 )
 FLOATS = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
+# Flash (1), memory-efficient (2) and unfused (16) attention. On an H100 the default is cuDNN's,
+# which builds a plan for each new shape and thread, and so would do that during live captions.
+ATTENTION_KERNELS = 1 | 2 | 16
+PROBE_SECONDS = 120  # A driver may first have to compile the kernels for a new card.
+NO_PROVIDER = "this ONNX Runtime has no CUDA provider: install earsight[gpu]"
+CUDA_NEEDS = (
+    "it needs a card of compute capability 7.5 or later, a driver for CUDA 13, and the libraries "
+    "that earsight[gpu] installs"
+)
 
 Tensors = Mapping[str, np.ndarray]
 
@@ -31,9 +46,40 @@ def has_cuda_provider() -> bool:
     return CUDA in onnxruntime.get_available_providers()
 
 
-def require_cuda_provider() -> None:
+@cache
+def cuda_fault() -> str:
+    """Why CUDA cannot be used, or "" if a small session really ran on it.
+
+    The session has a process of its own, because cuDNN aborts one that lacks a part of it, and
+    because a CUDA context keeps its memory until its process ends.
+    """
     if not has_cuda_provider():
-        raise BadSetup("this ONNX Runtime has no CUDA provider: install earsight[gpu]")
+        return NO_PROVIDER
+    try:
+        probe = subprocess.run(
+            [sys.executable, "-P", "-m", f"{__package__}.cuda_probe"],
+            stdin=subprocess.DEVNULL,  # It may be the user's media.
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=PROBE_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        return f"CUDA did not run a small graph within {PROBE_SECONDS} s: check the driver"
+    if probe.returncode == 0:
+        return ""
+    said = (probe.stderr.strip() or probe.stdout.strip()).splitlines()
+    cause = said[-1] if said else f"status {probe.returncode}"
+    return f"CUDA does not run here ({cause}): {CUDA_NEEDS}"
+
+
+@cache
+def _load_cuda_libraries() -> None:
+    # ONNX Runtime prints its remarks, and standard output is for what other programs read.
+    with redirect_stdout(io.StringIO()) as remarks:
+        onnxruntime.preload_dlls()
+    for line in remarks.getvalue().splitlines():
+        log.debug("%s", line)
 
 
 @contextmanager
@@ -54,7 +100,7 @@ def _stacked(rows: list[np.ndarray]) -> np.ndarray:
 
 
 class Graph:
-    def __init__(self, path: Path, device: Device = Device()) -> None:  # noqa: B008
+    def __init__(self, model: Path | bytes, device: Device = Device()) -> None:  # noqa: B008
         self.device = device
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = device.threads
@@ -63,25 +109,30 @@ class Graph:
         options.add_session_config_entry("session.force_spinning_stop", "1")
         provider, settings = CPU, {}
         if device.name == "cuda":
-            require_cuda_provider()
+            if not has_cuda_provider():
+                raise BadSetup(NO_PROVIDER)
             options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
-            onnxruntime.preload_dlls()
+            _load_cuda_libraries()
             provider = CUDA
             settings = {
                 "gpu_mem_limit": str(int(device.memory)),
                 "arena_extend_strategy": "kSameAsRequested",
                 "cudnn_conv_algo_search": "HEURISTIC",  # A full search would outgrow the cap.
                 "cudnn_conv_use_max_workspace": "0",
+                "sdpa_kernel": str(ATTENTION_KERNELS),
             }
         try:
             self.session = onnxruntime.InferenceSession(
-                path, options, providers=[(provider, settings)], enable_fallback=False
+                model, options, providers=[(provider, settings)], enable_fallback=False
             )
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
-            raise BadSetup(f"{path} cannot be loaded on {device.name}: {error}") from error
+            name = model if isinstance(model, Path) else "a graph"
+            full = device.name == "cuda" and NO_MEMORY.search(str(error))
+            cause = "free some of the GPU's memory, or raise `gpu_memory`" if full else error
+            raise BadSetup(f"{name} cannot be loaded on {device.name}: {cause}") from error
         # When CUDA's libraries are missing, ONNX Runtime only logs that, and takes the CPU.
         if provider not in self.session.get_providers():
-            raise BadSetup("ONNX Runtime could not load the CUDA or cuDNN libraries")
+            raise BadSetup("ONNX Runtime found no GPU, or could not load CUDA or cuDNN")
         inputs = self.session.get_inputs()
         self.shapes = {item.name: item.shape for item in inputs}
         self.floats = {item.name: FLOATS[item.type] for item in inputs if item.type in FLOATS}
