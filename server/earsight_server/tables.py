@@ -3,10 +3,22 @@
 import difflib
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, model_validator
+
+NEAR = 0.7  # Of difflib's likeness: one wrong letter in four passes.
+LEAST_PART = 3  # Letters.
+
+
+def hint(name: str, names: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the known one that was likely meant, if any."""
+    known, typed = {each.casefold(): each for each in names}, name.casefold()
+    near = difflib.get_close_matches(typed, known, 1, NEAR)
+    if not near and len(typed) >= LEAST_PART:  # It may be cut short, or lack a word.
+        near = [each for each in known if re.search(rf"(^|[\W_]){re.escape(typed)}", each)]
+    return f"; did you mean {known[min(near, key=len)]!r}?" if near else ""
 
 
 def nearest(name: str, names: Any) -> str:
@@ -21,8 +33,7 @@ class Table(BaseModel):
     def _only_known_names(cls, values: Any) -> Any:
         for name in values if isinstance(values, dict) else ():
             if name not in cls.model_fields:
-                suggestion = nearest(name, cls.model_fields)
-                raise ValueError(f"there is no setting {name!r}; did you mean {suggestion!r}?")
+                raise ValueError(f"there is no setting {name!r}{hint(name, cls.model_fields)}")
         return values
 
 
