@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-NEAR = 0.7  # Of difflib's likeness: one wrong letter in four passes.
+NEAR = 0.65  # Of difflib's likeness: one wrong letter in three passes.
 LEAST_PART = 3  # Letters.
 
 

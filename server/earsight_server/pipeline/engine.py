@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from earsight_protos.bundle_pb2 import CaptionModel, Manifest
+from earsight_protos.bundle_pb2 import CaptionModel
 
 from .answers import Answers
 from .bundle import Bundle
