@@ -8,9 +8,9 @@ ENV PIP_NO_CACHE_DIR=1
 WORKDIR /src
 COPY . .
 
-# torch lives only in these stages.
+# torch lives only in these stages. Its CPU build exports for either device.
 FROM source AS exporter
-RUN python -m venv /opt/export && /opt/export/bin/pip install ".[cpu,export]"
+RUN python scripts/install.py --cpu-torch /opt/export constraints.txt --no-compile ".[cpu,export]"
 
 FROM exporter AS cpu-models
 RUN /opt/export/bin/earsight export --device cpu --models /models
@@ -20,12 +20,11 @@ RUN /opt/export/bin/earsight export --device cuda --models /models
 
 FROM source AS cpu-packages
 ARG EXTRAS=
-RUN python -m venv /opt/earsight && /opt/earsight/bin/pip install ".[cpu${EXTRAS}]"
+RUN python scripts/install.py /opt/earsight constraints.txt ".[cpu${EXTRAS}]"
 
-# onnxruntime-gpu's own extras name the CUDA and cuDNN libraries that its release was built for.
 FROM source AS cuda-packages
 ARG EXTRAS=
-RUN python -m venv /opt/earsight && /opt/earsight/bin/pip install ".[gpu${EXTRAS}]" "onnxruntime-gpu[cuda,cudnn]"
+RUN python scripts/install.py /opt/earsight constraints.txt ".[gpu${EXTRAS}]"
 
 FROM python:3.11-slim-bookworm AS runtime
 RUN apt-get update && apt-get install -y --no-install-recommends libsrt1.5-gnutls wget && rm -rf /var/lib/apt/lists/*

@@ -2,29 +2,41 @@ PYTHON ?= python3
 # Use RUNTIME=gpu for CUDA. The two cannot share one .venv.
 RUNTIME ?= cpu
 SOURCE ?= export/earsight_export/sample.mp4
-BIN := .venv/bin
+VENV := .venv
+PINS := constraints.txt
+BIN := $(VENV)/bin
+TRIAL := .venv-newest
 
-.PHONY: demo test lint stubs
+.PHONY: demo test lint stubs upgrade
 
-demo: .venv/installed-export
+demo: $(VENV)/installed-export
 	$(BIN)/earsight watch "$$SOURCE"
 
-test: .venv/installed-train,dev
+test: $(VENV)/installed-train,dev
 	if command -v npm >/dev/null; then for each in tests clients/node; do npm install --prefix $$each; done; fi
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
-lint: .venv/installed-train,dev
+lint: $(VENV)/installed-train,dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/buf lint protos
 
-stubs: .venv/installed-train,dev
-	PATH="$(CURDIR)/$(BIN):$$PATH" scripts/generate-stubs.sh
+stubs: $(VENV)/installed-train,dev
+	PATH="$(abspath $(BIN)):$$PATH" scripts/generate-stubs.sh
 
-.venv/installed-%: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --editable ".[$(RUNTIME),$*]"
+# Tries the newest versions that pyproject.toml allows, and pins them only if every check passes.
+upgrade:
+	$(PYTHON) -m venv --clear $(TRIAL)
+	$(TRIAL)/bin/python scripts/newest_pins.py ".[cpu,gpu,train,dev]" > $(TRIAL)/pins.txt
+	$(MAKE) lint test VENV=$(TRIAL) PINS=$(TRIAL)/pins.txt
+	cp $(TRIAL)/pins.txt $(PINS)
+	rm -rf $(TRIAL)
+
+# Most modules are never imported, and Python compiles the others when they first are.
+$(VENV)/installed-%: pyproject.toml $(PINS)
+	$(PYTHON) scripts/install.py $(if $(filter cpu,$(RUNTIME)),--cpu-torch) $(VENV) $(PINS) \
+		--no-compile --editable ".[$(RUNTIME),$*]"
 	touch $@
 
 # Passed through the environment, so that no file name is read as shell or make syntax.

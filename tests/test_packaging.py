@@ -1,8 +1,9 @@
-"""The built wheel, outside the checkout, and the files that deploy it."""
+"""The built wheel and a git URL's install, outside the checkout, and the files that deploy it."""
 
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -41,6 +42,27 @@ def test_a_wheel_gives_the_client_alone_and_then_a_server_without_torch(server, 
     assert "cat" in run(*watch, "--models", models, **bare)
     assert "torch" not in run(*pip, "list")
     assert list(home.iterdir()) == []  # ONNX Runtime's telemetry would have left an id here.
+
+
+def test_a_git_url_installs_without_pins_and_describes_a_file(models, tmp_path):
+    """As a user gets it: only what git holds, with the newest versions that the bounds allow."""
+    source, elsewhere = tmp_path / "source", tmp_path / "elsewhere"
+    listed = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
+    for name in (name for name in listed.split("\0") if (ROOT / name).is_file()):
+        (source / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, source / name)
+    git = ("git", "-C", source, "-c", "user.name=Test", "-c", "user.email=test@example.invalid")
+    run(*git, "init")
+    run(*git, "add", ".")
+    run(*git, "commit", "--no-gpg-sign", "--no-verify", "--message=All")
+
+    run(sys.executable, "-m", "venv", "--without-pip", elsewhere / "env")
+    pip = (sys.executable, "-m", "pip", "--python", elsewhere / "env/bin/python")
+    run(*pip, "install", "--no-compile", f"earsight[cpu] @ git+{source.as_uri()}", cwd=elsewhere)
+    shutil.rmtree(source)
+    (elsewhere / "a.mp4").write_bytes(media.container("mp4", media.still("chelsea", 2)))
+    watch = (elsewhere / "env/bin/earsight", "watch", "a.mp4", "--models", models)
+    assert "cat" in run(*watch, cwd=elsewhere, env={"HOME": str(elsewhere)})
 
 
 def test_compose_is_valid_and_names_files_and_a_stage_that_exist():
