@@ -28,7 +28,7 @@ from earsight_server.pipeline.bundle import Bundle
 from earsight_server.pipeline.device import CUDA_BUCKETS, Device, usable_cores
 from earsight_server.pipeline.engine import Engine
 from earsight_server.pipeline.errors import BadSetup, OutOfMemory
-from earsight_server.pipeline.graph import CPU, Graph, has_cuda_provider
+from earsight_server.pipeline.graph import CPU, Graph, cuda_fault
 from earsight_server.pipeline.metrics import Metrics
 from earsight_server.pipeline.stage import Stage
 from earsight_server.pipeline.vlm import Request, Vlm
@@ -37,7 +37,7 @@ from earsight_server.settings import Settings
 from running import Server, captions, earsight
 
 needs_gpu = pytest.mark.skipif(
-    not (has_cuda_provider() and torch.cuda.is_available()),
+    bool(cuda_fault()) or not torch.cuda.is_available(),
     reason="needs a GPU and onnxruntime-gpu",
 )
 # What ONNX Runtime keeps on the CPU by choice, since it only works out shapes.
