@@ -14,6 +14,8 @@ spec:
       metadata:
         labels: {app: earsight-front}
       spec:
+        # A Ray driver finds its node by looking for the raylet among the processes that it can see.
+        shareProcessNamespace: true
         securityContext: &unprivileged {runAsNonRoot: true, runAsUser: 10001, fsGroup: 10001}
         containers:
           - name: ray-head
