@@ -12,6 +12,9 @@ from running import Server, earsight
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
+# No test may try YAMNet's real address, and the tests expect the shipped network's labels. Nothing
+# can listen on port 0, so every export falls back at once.
+os.environ["EARSIGHT_YAMNET_URL"] = "http://127.0.0.1:0/yamnet.tflite"
 ALL_CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 LONGEST_FIRST = ("training", "captioners", "devices", "teach", "export", "foreign", "cluster")
 
@@ -39,7 +42,7 @@ def on_cores(cores):
 
 @pytest.fixture(scope="session")
 def models(tmp_path_factory):
-    """The default bundle, really exported. EARSIGHT_TEST_MODELS names one to reuse."""
+    """A bundle without YAMNet, really exported. EARSIGHT_TEST_MODELS names one to reuse."""
     shared = tmp_path_factory.getbasetemp()
     shared = shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared
     folder = Path(os.environ.get("EARSIGHT_TEST_MODELS") or shared / "bundle")

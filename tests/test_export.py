@@ -1,17 +1,18 @@
 import json
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 import media
-from earsight_export import sound, trained
+from earsight_export import appearance, build, sound, trained
 from earsight_export.parity import require_close
 from earsight_export.photos import CHECK, photos
 from earsight_export.publish import publish
 from earsight_export.tracing import stray
+from earsight_export.vlm.worker import exporting_vlm
+from earsight_models.features.kinds import Appearance
 from earsight_models.motion.network import C3d
 from earsight_models.proposer.network import Proposer
 from earsight_models.scene.network import Asc
@@ -20,22 +21,20 @@ from earsight_models.sound.recordings import LABELS
 from earsight_protos.bundle_pb2 import Manifest
 from earsight_server.pipeline.audio import HOP_SAMPLES, Windows, read_audio
 from earsight_server.pipeline.bundle import Bundle
-from earsight_server.pipeline.device import Device
 from earsight_server.pipeline.ear import Ear, at_rest
 from earsight_server.pipeline.errors import BadSetup
 from earsight_server.pipeline.graph import Graph, has_cuda_provider
-from earsight_server.pipeline.vlm import Request, Vlm
 from running import earsight
 
 
 def writing(text):
-    def build(folder, _):
+    def write(folder, _):
         (folder / "graph.onnx").write_text(text)
         if text == "bad":
             raise BadSetup("it strays")
         return Manifest(motion={"graph": "graph.onnx"})
 
-    return build
+    return write
 
 
 def test_a_failed_export_leaves_the_old_bundle_and_a_good_one_replaces_it(tmp_path):
@@ -65,18 +64,36 @@ def test_a_damaged_or_newer_bundle_is_refused(tmp_path):
         Bundle.open(tmp_path)
 
 
-def test_a_format_1_bundle_says_what_it_said_under_its_own_release():
-    """The fixture is a tiny captioner with random weights, exported by Earsight 0.1.0."""
-    bundle = Bundle.open(Path(__file__).with_name("format1"))
-    [model] = bundle.manifest.captioners
-    frames = [np.random.default_rng(s).integers(0, 256, (16, 16, 3), np.uint8) for s in range(4)]
-    texts = Vlm(bundle.folder, model, Device()).captions([Request(model, each) for each in frames])
-    assert texts == [
-        "Sits a sits.",
-        "The.",
-        "The runs.",
-        "Sits the the red sits red a sits the red.",
-    ]
+@pytest.mark.parametrize("number", [1, 2, 3, 4])
+def test_an_unreleased_format_is_refused_with_the_line_that_exports_again(tmp_path, number):
+    folder = tmp_path / "my bundle"
+    publish(folder, writing("old"))
+    manifest = json.loads((folder / "manifest.json").read_text())
+    (folder / "manifest.json").write_text(json.dumps(manifest | {"format": number}))
+    with pytest.raises(BadSetup) as refusal:
+        Bundle.open(folder)
+    assert str(refusal.value).endswith(f": run `earsight export --models '{folder}'`")
+
+    def anew(graphs, old):
+        assert old is None
+        return writing("new")(graphs, old)
+
+    publish(folder, anew)
+    assert (Bundle.open(folder).folder / "graph.onnx").read_text() == "new"
+
+
+@pytest.mark.parametrize(("fault", "target"), [("", "cuda"), ("no GPU was found", "cpu")])
+def test_the_default_target_is_cuda_only_where_a_session_has_run(monkeypatch, fault, target):
+    monkeypatch.setattr(build, "cuda_fault", lambda: fault)
+    assert build.Recipe().target == target
+
+
+def test_a_fault_in_the_vlms_process_is_told_in_its_own_words(tmp_path):
+    with (
+        exporting_vlm(tmp_path, True, media.SAMPLE) as result,
+        pytest.raises(BadSetup, match="is not an Earsight checkpoint"),
+    ):
+        result()
 
 
 def test_a_graph_that_strays_from_torch_fails_the_check(tmp_path):
@@ -87,6 +104,14 @@ def test_a_graph_that_strays_from_torch_fails_the_check(tmp_path):
     clip = {"pixels": photos(CHECK, model.size, crops=8)[None]}
     with pytest.raises(BadSetup, match="strays"):
         require_close("motion", stray(network, clip, tmp_path / model.graph))
+
+
+def test_inception_is_traced_once_and_is_right_at_another_size(tmp_path, monkeypatch):
+    appearance.export_appearance(tmp_path, Appearance(size=107, precision="fp32"))
+    monkeypatch.delattr(appearance, "trace")
+    model = appearance.export_appearance(tmp_path, Appearance(size=150, precision="fp32"))
+    backbone = appearance.Backbone(Appearance().backbone).eval()
+    assert stray(backbone, {"pixels": photos(CHECK, 150)}, tmp_path / model.graph) < 1e-4
 
 
 def test_a_proposer_is_never_fed_features_that_it_was_not_trained_on(tmp_path):

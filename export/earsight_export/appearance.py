@@ -1,6 +1,5 @@
 """Exports an appearance backbone: in static int8 for the CPU, in fp16 for CUDA, or in fp32."""
 
-import tempfile
 import warnings
 from pathlib import Path
 
@@ -12,16 +11,21 @@ from onnxruntime import quantization
 from onnxruntime.transformers.float16 import convert_float_to_float16
 from torch import Tensor, nn
 
-from earsight_models.features.kinds import Appearance
+from earsight_models.features.kinds import GLANCE, Appearance
 from earsight_protos.bundle_pb2 import FeatureModel
 from earsight_server.pipeline.errors import BadSetup
 from earsight_server.pipeline.graph import Tensors
 
 from .parity import FLOAT_TOLERANCE, require_close
 from .photos import CALIBRATION, CHECK, photos
+from .scratch import as_temporary_folder, scratch_in
 from .tracing import stray, trace
 
 TOLERANCES = {"int8": 0.3, "fp16": 0.02, "fp32": FLOAT_TOLERANCE}
+# Inception-V4's graph is the same at any size, and a bundle has it at two. Others' graphs may hold
+# the size in their paddings or positions.
+ANY_SIZE = {GLANCE.backbone}
+_traced: dict[str, bytes] = {}
 
 
 class Backbone(nn.Module):
@@ -56,8 +60,9 @@ def export_appearance(folder: Path, wanted: Appearance) -> FeatureModel:
     )
     if (path := folder / graph).exists():
         return model
-    backbone, inputs = Backbone(wanted.backbone), {"pixels": photos(CHECK, wanted.size, crops=3)}
-    trace(backbone, inputs, ["features"], path)
+    backbone = Backbone(wanted.backbone).eval()
+    inputs = {"pixels": photos(CHECK, wanted.size, crops=3)}
+    _trace(wanted, backbone, inputs, path)
     if wanted.precision == "int8":
         _quantise(path, wanted.size)
     elif wanted.precision == "fp16":
@@ -67,9 +72,22 @@ def export_appearance(folder: Path, wanted: Appearance) -> FeatureModel:
     return model
 
 
+def _trace(wanted: Appearance, backbone: Backbone, inputs: Tensors, path: Path) -> None:
+    if wanted.backbone in _traced:
+        model = onnx.load_from_string(_traced[wanted.backbone])
+        _, height, width, _ = model.graph.input[0].type.tensor_type.shape.dim
+        height.dim_value = width.dim_value = wanted.size
+        model.graph.ClearField("value_info")  # The inner shapes are the other size's.
+        onnx.save(model, path)
+        return
+    trace(backbone, inputs, ["features"], path)
+    if wanted.backbone in ANY_SIZE:
+        _traced[wanted.backbone] = path.read_bytes()
+
+
 def _quantise(path: Path, size: int) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        prepared = Path(scratch) / "prepared.onnx"
+    with scratch_in(path.parent) as scratch, as_temporary_folder(scratch):
+        prepared = scratch / "prepared.onnx"
         quantization.quant_pre_process(path, prepared, skip_symbolic_shape=True)
         quantization.quantize_static(
             prepared,

@@ -14,11 +14,12 @@ from earsight_models.sound.network import Sed
 from earsight_server.pipeline.bundle import Bundle, default_folder
 from earsight_server.pipeline.errors import BadSetup
 
-from .build import Recipe, add_yamnet, build
+from .build import Recipe, export
 from .join import join
-from .publish import amend, publish
+from .publish import amend
 from .roster import Changes
-from .yamnet import export as yamnet
+from .sound_choice import add_yamnet
+from .yamnet import download
 
 NETWORKS = (C3d, Proposer, Sed, Asc, Adapter)
 # Flags that change a part of a bundle, and so need no new one.
@@ -27,7 +28,7 @@ AMENDMENTS = {"models", "part", "file", "name", "forget", "join", *CAPTIONERS}
 
 def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add = parser.add_argument
-    add("part", nargs="?", choices=["yamnet"], help="hear with YAMNet's 521 labels from now on")
+    add("part", nargs="?", choices=["yamnet"], help="add YAMNet's 521 labels to a bundle without")
     add("--from", type=Path, dest="file", metavar="FILE", help="YAMNet's file, not to download it")
     add("--models", type=Path, default=default_folder(), metavar="DIR", help="where to write it")
     add("--device", choices=["auto", "cpu", "cuda"], default="auto", help="what to tune it for")
@@ -41,7 +42,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add("--forget", action="append", default=[], metavar="NAME", help=about)
     add("--join", type=Path, metavar="FILE", help="JSON that describes ONNX graphs made elsewhere")
     add("--without-adapter", action="store_true", help="caption with the stock model alone")
-    add("--without-yamnet", action="store_true", help="go back to the shipped sound network")
+    add("--without-yamnet", action="store_true", help="keep to the shipped sound network")
     add("--features-only", action="store_true", help="only what `train proposer` needs")
     add("--if-missing", action="store_true", help="do nothing if there is a bundle already")
     args = parser.parse_args(argv)
@@ -51,7 +52,9 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         parser.error("yamnet cannot go with --sed or --without-yamnet")
     changes = _changes(parser, args)
 
-    content = yamnet.checked(args.file or yamnet.fetch()) if args.part else None
+    content = None
+    if args.part:
+        content = download.read(args.file) if args.file else download.fetch()
     given = {name for name, value in vars(args).items() if value != parser.get_default(name)}
     if given - {"models"} and given <= AMENDMENTS and _is_servable(args.models):
         if content:
@@ -59,8 +62,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         if changes != Changes():
             amend(args.models, changes.apply)
     else:
-        recipe = _recipe(args, content, changes)
-        publish(args.models, partial(build, recipe), replace=not args.if_missing)
+        export(_recipe(args, content, changes), args.models, replace=not args.if_missing)
     if args.join:
         amend(args.models, partial(join, args.join))
     print(f"The bundle is in {args.models}", file=sys.stderr)
@@ -90,10 +92,6 @@ def _recipe(args: argparse.Namespace, content: bytes | None, changes: Changes) -
         chosen["target"] = args.device
     if args.without_adapter:
         chosen["adapter"] = None
-    return Recipe(
-        captioners=changes,
-        yamnet=content,
-        keep_yamnet=not (args.sed or args.without_yamnet),
-        features_only=args.features_only,
-        **chosen,
-    )
+    if args.without_yamnet:
+        chosen.setdefault("sed", Sed.shipped())
+    return Recipe(captioners=changes, yamnet=content, features_only=args.features_only, **chosen)

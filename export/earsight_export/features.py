@@ -1,7 +1,6 @@
 """Exports the graphs that compute exactly the features that a model was trained on."""
 
 import shutil
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +15,7 @@ from earsight_server.pipeline.errors import BadSetup
 
 from .appearance import export_appearance
 from .publish import keep_only, named_files
+from .scratch import scratch_in
 from .sound import export_audio
 from .trained import export_motion
 
@@ -28,13 +28,13 @@ def export_features(folder: Path, kinds: FeatureKinds, networks: Mapping[str, by
             "the model learnt from published features, and lacks the network that computes them: "
             "give `earsight features` the --c3d and the --pca that they came from"
         )
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_in(folder) as scratch:
 
         def written(name: str) -> Path:
             if name not in networks:
                 raise BadSetup("the checkpoint lacks a network that computes its features")
-            Path(scratch, name).write_bytes(networks[name])
-            return Path(scratch, name)
+            (scratch / name).write_bytes(networks[name])
+            return scratch / name
 
         if kinds.appearance:
             features.appearance.CopyFrom(export_appearance(folder, kinds.appearance))
@@ -59,10 +59,11 @@ def extractor(
     def exported(folder: Path) -> tuple[Features, FeatureModel]:
         return export_features(folder, kinds, networks), export_glance(folder, kinds)
 
+    for left in out.glob("graphs-*.partial"):  # By a run that was killed, of whatever kinds.
+        shutil.rmtree(left)
     graphs = out / f"graphs-{fingerprint(repr(kinds).encode())}"
     if not graphs.exists():
         partial = graphs.with_suffix(".partial")
-        shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(parents=True)
         with suppress(BadSetup):
             bundle = Bundle.open(models)

@@ -16,7 +16,7 @@ from earsight_models.features.store import fill
 from earsight_server.pipeline.bundle import default_folder
 from earsight_server.pipeline.device import Device, usable_cores
 from earsight_server.pipeline.errors import BadInput, BadSetup
-from earsight_server.pipeline.graph import has_cuda_provider
+from earsight_server.pipeline.graph import cuda_fault
 from earsight_server.pipeline.steps import CLIP_FRAMES, STEP_SECONDS
 
 from .features import extractor
@@ -51,7 +51,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         counts = fill(args.out, videos, stored, *_published_kinds(args, stored.units), workers=1)
     else:
         kinds, networks = _kinds(args)
-        on_cuda = args.device == "cuda" or (args.device == "auto" and has_cuda_provider())
+        on_cuda = args.device == "cuda" or (args.device == "auto" and not cuda_fault())
         decoded = extractor(
             args.out, kinds, networks, args.models, Device("cuda" if on_cuda else "cpu")
         )

@@ -10,7 +10,7 @@ from earsight_models.checkpoint import fingerprint
 from earsight_models.features.flags import MAX_RATE
 from earsight_protos.bundle_pb2 import ClipCaptioner, FeatureModel, Manifest
 from earsight_protos.earsight_pb2 import MODE_FILE, StreamConfig
-from earsight_server.pipeline.bundle import FORMAT, Bundle, require_matching_features
+from earsight_server.pipeline.bundle import Bundle, require_matching_features
 from earsight_server.pipeline.decode import decode_file
 from earsight_server.pipeline.device import Device, usable_cores
 from earsight_server.pipeline.engine import Engine
@@ -43,13 +43,12 @@ def join(description: Path, folder: Path, manifest: Manifest) -> None:
         shutil.copyfile(source, folder / name)
     for role in given.intersection(SINGLE_ROLES):
         getattr(manifest, role).CopyFrom(getattr(part, role))
-    if "scene" in given:
-        manifest.scene.custom = True
+    for role in given.intersection(("sound", "scene")):
+        getattr(manifest, role).custom = True
     for model in part.clip_captioners:
         _complete(model, manifest)
         add_own(manifest, model)
     require_matching_features(manifest)
-    manifest.format = FORMAT
     _try(Bundle(folder, manifest), [model.name for model in part.clip_captioners] or [""])
 
 

@@ -33,6 +33,7 @@ def publish(
         raise BadSetup(f"{manifest_path} is not Earsight's: choose another folder")
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / LOCK):
+        _remove_unused(folder)  # First, since what a killed export left may have filled the disk.
         if manifest_path.exists() and not replace:
             return
         graphs = folder / f"{GRAPHS}{secrets.token_hex(4)}"
@@ -51,8 +52,17 @@ def publish(
             shutil.rmtree(graphs)
             raise
         (graphs / MANIFEST).replace(manifest_path)
-        for old in set(folder.glob(f"{GRAPHS}*")) - {graphs}:
-            shutil.rmtree(old)
+        _remove_unused(folder)
+
+
+def _remove_unused(folder: Path) -> None:
+    """Under the lock, no other export is at work in any folder of graphs."""
+    try:
+        used = read_manifest(folder).folder if (folder / MANIFEST).exists() else ""
+    except BadSetup:
+        return  # Any of them may be the bundle's.
+    for graphs in set(folder.glob(f"{GRAPHS}*")) - {folder / used}:
+        shutil.rmtree(graphs)
 
 
 def amend(folder: Path, change: Callable[[Path, Manifest], None]) -> None:
@@ -74,7 +84,7 @@ def _old(folder: Path) -> Bundle | None:
         manifest = read_manifest(folder)
     except BadSetup:
         return None
-    return Bundle(folder / manifest.folder, manifest)
+    return Bundle(folder / manifest.folder, manifest) if manifest.format >= FORMAT else None
 
 
 def file_fields(message: Message) -> Iterator[tuple[Message, str]]:

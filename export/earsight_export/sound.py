@@ -31,6 +31,10 @@ def sample_patches(size: int) -> np.ndarray:
     return np.stack([patch for _, patch in patches][::4])
 
 
+def sed_name(checkpoint: Path) -> str:
+    return f"sed-{fingerprint(checkpoint)}"
+
+
 def export_sed(folder: Path, checkpoint: Path) -> SoundModel:
     network = Sed.load(checkpoint)
     settings = network.settings
@@ -44,7 +48,7 @@ def export_sed(folder: Path, checkpoint: Path) -> SoundModel:
         )
         for name in settings.labels
     ]
-    model = SoundModel(name=f"sed-{fingerprint(checkpoint)}", graph="sound.onnx", labels=labels)
+    model = SoundModel(name=sed_name(checkpoint), graph="sound.onnx", labels=labels)
     if HOP_SAMPLES % (settings.hop * settings.frames_per_output):  # Patches share no outputs.
         model.window = settings.samples
         inputs = {"samples": sample_patches(model.window)}
@@ -73,7 +77,7 @@ class _SoundsAndScene(nn.Module):
 def export_audio(folder: Path, sed: Path, asc: Path) -> FeatureModel:
     """Both networks' scores, joined. A graph that is in the folder already is kept."""
     both = _SoundsAndScene(Sed.load(sed), Asc.load(asc))
-    name = f"sed-{fingerprint(sed)}-asc-{fingerprint(asc)}"
+    name = f"{sed_name(sed)}-asc-{fingerprint(asc)}"
     model = FeatureModel(name=name, graph=f"{name}.onnx", size=max(both.sizes), precision="fp32")
     if not (path := folder / model.graph).exists():
         trace_checked(both, {"samples": sample_patches(model.size)}, ["features"], path)

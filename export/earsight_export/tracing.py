@@ -1,8 +1,10 @@
 """Traces a torch module into an ONNX graph, and measures the graph against the module."""
 
+import gc
 import logging
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,16 @@ class _Listed(nn.Module):
         return self.module(*inputs)
 
 
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Tracing makes so many objects that looking for dead ones takes up to a quarter of it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
 def trace(
     module: nn.Module,
     inputs: Tensors,
@@ -38,7 +50,7 @@ def trace(
     be longer than 1 in `inputs`."""
     axes = [{0: "batch", 1: "beams"} if name in with_beams else {0: "batch"} for name in inputs]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), _without_collections():
         torch.onnx.export(
             _Listed(module).eval(),
             ([torch.tensor(value) for value in inputs.values()],),

@@ -85,12 +85,16 @@ def write_whole(path: Path, content: bytes, durable: bool = False) -> None:
     """The file appears whole, or not at all. If `durable`, that holds through a power cut too."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(path.name + ".partial")
-    with partial.open("wb") as file:
-        file.write(content)
-        if durable:
-            file.flush()
-            os.fsync(file.fileno())
-    partial.replace(path)
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        partial.replace(path)
+    except BaseException:
+        partial.unlink(missing_ok=True)  # On a full disk, it holds the last of the room.
+        raise
 
 
 def fingerprint(content: Path | bytes) -> str:

@@ -78,7 +78,7 @@ def _backend(settings: Settings) -> Iterator[Backend]:
 
 def _export(settings: Settings) -> None:
     """In a child process, so that the server never holds torch."""
-    log.warning("Building the model bundle. This happens once, and takes a few minutes.")
+    log.warning("Building the model bundle. This happens once, and takes a minute or two.")
     command = [sys.executable, "-m", "earsight", "export", "--if-missing"]
     command += ["--models", str(settings.models), "--device", settings.device]
     if code := subprocess.call(command, stdin=subprocess.DEVNULL, stdout=sys.stderr):
@@ -107,7 +107,9 @@ def _hears(manifest: Manifest) -> str:
     sound, taught = manifest.sound, len(taught_labels(manifest))
     text = f"Sound model {sound.name}: {len(sound.labels)} labels"
     text += f", and {taught} taught" if taught else ""
-    return text if sound.source else f"{text}. `earsight export yamnet` gives it 521"
+    if sound.source or sound.custom:
+        return text
+    return f"{text}. It misses glass, horns and screams: `earsight export yamnet` gives it 521"
 
 
 def _when_input_closes(stop: Callable[[], object]) -> None:

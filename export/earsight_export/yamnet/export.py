@@ -1,51 +1,24 @@
-"""Fetches YAMNet, converts it, and checks the graph against LiteRT."""
+"""Converts YAMNet, and checks the graph against LiteRT."""
 
-import hashlib
 import io
 import zipfile
 from pathlib import Path
 
 import numpy as np
-import pooch
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from earsight_protos.bundle_pb2 import SoundModel
 from earsight_server.pipeline.audio import HOP_SAMPLES, Windows, read_audio
-from earsight_server.pipeline.bundle import cache_folder
 from earsight_server.pipeline.ear import Ear, at_rest
-from earsight_server.pipeline.errors import BadSetup
 from earsight_server.pipeline.graph import Graph
 
 from ..parity import SAMPLE, relative_error, require_close
 from .graph import PATCH, WINDOW, Source, write_graph
 from .labels import sound_labels
 
-URL = (
-    "https://raw.githubusercontent.com/tensorflow/tflite-support/"
-    "dd3362ea685bb7ab1f7268c81ec567d3b720ae57/tensorflow_lite_support/cc/test/testdata/task/audio/"
-    "yamnet_audio_classifier_with_metadata.tflite"
-)
-SHA256 = "10c95ea3eb9a7bb4cb8bddf6feb023250381008177ac162ce169694d05c317de"
+NAME = "yamnet"
 EMBEDDING = 115  # The tensor's number.
 TOLERANCE = 0.15  # Two int8 runtimes round differently, and LiteRT's scores move in coarse steps.
-
-
-def fetch(url: str = URL) -> Path:
-    pooch.get_logger().setLevel("ERROR")
-    try:
-        return Path(pooch.retrieve(url, f"sha256:{SHA256}", "yamnet.tflite", cache_folder()))
-    except (OSError, ValueError) as error:
-        raise BadSetup(
-            f"YAMNet could not be downloaded ({error}). Get it from {url} in some other way, and "
-            "give it with `--from FILE`"
-        ) from error
-
-
-def checked(path: Path) -> bytes:
-    with path.open("rb") as file:
-        if hashlib.file_digest(file, "sha256").hexdigest() != SHA256:
-            raise BadSetup(f"{path} is not Google's int8 YAMNet, or is damaged: get it from {URL}")
-    return path.read_bytes()
 
 
 def export_yamnet(folder: Path, content: bytes) -> SoundModel:
@@ -53,7 +26,7 @@ def export_yamnet(folder: Path, content: bytes) -> SoundModel:
     with zipfile.ZipFile(io.BytesIO(content)) as attached:
         names = attached.read("yamnet_label_list.txt").decode().splitlines()
     model = SoundModel(
-        name="yamnet",
+        name=NAME,
         graph="yamnet.onnx",
         source="yamnet.tflite",
         window=WINDOW,

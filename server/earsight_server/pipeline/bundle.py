@@ -1,6 +1,7 @@
 """Finds and opens a model bundle."""
 
 import os
+import shlex
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,10 +34,11 @@ class Bundle:
     @classmethod
     def open(cls, folder: Path) -> Self:
         manifest = read_manifest(folder)
-        if not 1 <= manifest.format <= FORMAT:
+        if manifest.format != FORMAT:
+            upgrade = "upgrade it, or " if manifest.format > FORMAT else ""
             raise BadSetup(
-                f"{folder} has bundle format {manifest.format}, and this Earsight reads 1 to "
-                f"{FORMAT}: upgrade it, or run `earsight export`"
+                f"{folder} has bundle format {manifest.format}, and this Earsight reads format "
+                f"{FORMAT}: {upgrade}run `earsight export --models {shlex.quote(str(folder))}`"
             )
         bundle = cls(folder / manifest.folder, manifest)
         for name in manifest.files:
