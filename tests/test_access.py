@@ -2,15 +2,20 @@
 
 import json
 import os
+import resource
+import shutil
 import ssl
 import stat
+import subprocess
 import urllib.error
 import urllib.request
 from contextlib import ExitStack
+from pathlib import Path
 from types import SimpleNamespace
 
 import grpc
 import pytest
+from cryptography import x509
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
@@ -19,8 +24,8 @@ from playwright.sync_api import expect, sync_playwright
 import media
 from cameras import WebCamera
 from earsight import AudioFormat, Caption, Client, Credentials, EarsightError
-from earsight_server.certificates import names_in, self_signed
-from running import Collected, Server, earsight, tool
+from earsight_server.certificates import expiry, names_in, self_signed
+from running import COMMAND, Collected, Server, earsight, tool
 
 TOKENS = {"home": [], "guest": ["--camera=door"], "scraper": ["--metrics-only"]}
 PLAIN_TOKEN = "a-token-from-the-environment"
@@ -55,6 +60,7 @@ def code_of(call):
 
 def fetched(url, ca, token="", **identity):
     context = ssl.create_default_context(cafile=ca)
+    context.verify_flags |= ssl.VERIFY_X509_STRICT  # As from Python 3.13.
     if identity:
         context.load_cert_chain(**identity)
     handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context)
@@ -97,6 +103,133 @@ def test_renewing_keeps_the_names_and_the_tokens(tmp_path):
     assert earsight("secure", "--config", config, "--renew").returncode == 0
     assert (config.read_text(), certificate.read_bytes() == old) == (settings, False)
     assert "hall.example" in names_in(certificate.read_bytes())
+
+
+def test_a_phone_gets_an_authority_that_can_vouch_for_no_other_site(home):
+    path = home.ca.with_name("earsight-ca.crt")
+    [authority] = x509.load_pem_x509_certificates(path.read_bytes())
+    basic = authority.extensions.get_extension_for_class(x509.BasicConstraints).value
+    assert (basic.ca, basic.path_length) == (True, 0)
+    leaf = x509.load_pem_x509_certificate(home.ca.read_bytes())
+    leaf.verify_directly_issued_by(authority)
+    named = leaf.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    limit = authority.extensions.get_extension_for_class(x509.NameConstraints)
+    assert limit.critical
+    assert [n.value for n in limit.value.permitted_subtrees] == named.get_values_for_type(
+        x509.DNSName
+    )
+    assert (leaf.not_valid_after_utc - leaf.not_valid_before_utc).days <= 825  # Apple's limit.
+    keys = [each for each in path.parent.iterdir() if b"PRIVATE KEY" in each.read_bytes()]
+    assert [each.read_text().count("BEGIN") for each in keys] == [1]  # The server's alone.
+
+
+@pytest.mark.parametrize("name", ["earsight.crt", "earsight-ca.crt"])
+def test_either_file_makes_the_server_trusted_by_each_tls_library(home, name):
+    ca = home.ca.with_name(name)
+    with Client(home.server.address, Credentials(home.home, ca)) as client:  # BoringSSL
+        assert "door" in client.cameras()
+    assert fetched(home.server.metrics, ca, home.scraper) == 200  # OpenSSL
+    go = [tool("grpcurl"), "-cacert", ca, "-H", f"authorization: Bearer {home.home}"]
+    for flags in ([], ["-servername", "localhost"]):  # Prometheus is Go too, and uses this name.
+        listed = subprocess.check_output([*go, *flags, home.server.address, "list"], text=True)
+        assert "earsight.v1.EarsightService" in listed
+
+
+def test_the_expiry_metric_is_the_certificates(home):
+    context = ssl.create_default_context(cafile=home.ca)
+    handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context)
+    headers = {"Authorization": f"Bearer {home.scraper}"}
+    request = urllib.request.Request(home.server.metrics, headers=headers)
+    with urllib.request.build_opener(*handlers).open(request) as page:
+        [line] = [line for line in page if b'expiry_timestamp_seconds{use="server"}' in line]
+    assert float(line.split()[-1]) == expiry(home.ca.read_bytes())
+
+
+def test_the_first_releases_certificate_is_renewed_with_its_names(tmp_path):
+    for name in ("earsight.crt", "earsight.toml"):
+        shutil.copy(Path(__file__).with_name("released") / "secure" / name, tmp_path)
+    (tmp_path / "earsight.key").write_text("the old key")
+    assert earsight("secure", "--renew", cwd=tmp_path).returncode == 0
+    assert "hall.example" in names_in((tmp_path / "earsight.crt").read_bytes())
+    assert (tmp_path / "earsight-ca.crt").read_text() in (tmp_path / "earsight.crt").read_text()
+    assert_usable(tmp_path)
+
+
+def assert_usable(folder):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(folder / "earsight.crt", folder / "earsight.key")
+    assert "[tls]" in (folder / "earsight.toml").read_text()
+    assert not list(folder.glob("*.partial"))
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+# The room for each file. The configuration is the longest, so the last fails halfway through it.
+@pytest.mark.parametrize("room", [0, 300, 900, 4020])
+@pytest.mark.parametrize("again", [[], ["--token=more"]])
+def test_a_full_disk_changes_nothing_and_the_next_run_works(tmp_path, room, again):
+    if again:
+        earsight("secure", cwd=tmp_path)
+    config = tmp_path / "earsight.toml"
+    config.write_text((config.read_text() if again else "").ljust(3999, "#") + "\n")
+    before = contents(tmp_path)
+    result = on_a_full_disk(tmp_path, room, *again)
+    assert (result.returncode, result.stdout, contents(tmp_path)) == (1, "", before)
+    assert "Nothing was changed" in result.stderr
+    assert earsight("secure", *again, cwd=tmp_path).returncode == 0
+    assert_usable(tmp_path)
+
+
+def on_a_full_disk(folder, room, *flags):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}  # It would be cut short too.
+    return earsight("secure", *flags, cwd=folder, preexec_fn=limit, env=env)
+
+
+def test_renewing_on_a_full_disk_keeps_the_old_pair(tmp_path):
+    earsight("secure", cwd=tmp_path)
+    before = contents(tmp_path)
+    assert on_a_full_disk(tmp_path, 900, "--renew").returncode == 1
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_token_that_cannot_be_printed_is_not_stored(tmp_path):
+    with open("/dev/full", "w") as full:
+        result = subprocess.run(
+            [*COMMAND, "secure"], stdout=full, stderr=subprocess.PIPE, cwd=tmp_path, text=True
+        )
+    assert (result.returncode, contents(tmp_path)) == (1, {})
+    assert "cannot print the token" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "left",
+    [
+        {"earsight.key": ""},
+        {"earsight.key": "a key", "earsight.crt": ""},
+        {"earsight.key.partial": "half a key"},
+    ],
+)
+def test_what_a_failed_run_left_does_not_block_the_next(tmp_path, left):
+    for name, text in left.items():
+        (tmp_path / name).write_text(text)
+    assert earsight("secure", cwd=tmp_path).returncode == 0
+    assert_usable(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "cause"),
+    [("earsight.key", [], "exists"), ("earsight.crt", ["--renew"], "made elsewhere")],
+)
+def test_a_file_of_the_users_own_is_not_replaced(tmp_path, name, flags, cause):
+    (tmp_path / name).write_text("mine")
+    assert cause in earsight("secure", *flags, cwd=tmp_path).stderr
+    assert contents(tmp_path) == {name: b"mine"}
 
 
 @pytest.mark.parametrize("token", ["", "a-guess"])

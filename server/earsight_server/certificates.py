@@ -1,5 +1,7 @@
 """Makes a certificate for a home network."""
 
+import re
+import secrets
 import socket
 from collections.abc import Iterable
 from contextlib import suppress
@@ -11,7 +13,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-SUBJECT = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "Earsight")])
+PEM = serialization.Encoding.PEM
+OWN_ISSUER = re.compile(r"CN=Earsight( CA [0-9a-f]{8})?")  # The first release made no authority.
 DAYS = 820  # Apple's systems refuse more than 825.
 
 
@@ -28,30 +31,80 @@ def _general_name(name: str) -> x509.GeneralName:
     try:
         return x509.IPAddress(ip_address(name))
     except ValueError:
-        return x509.DNSName(name.encode("idna").decode())
+        return x509.DNSName(name.rstrip(".").encode("idna").decode())
+
+
+def _constraints(names: list[x509.GeneralName]) -> x509.NameConstraints:
+    """Only host names: gRPC's TLS library refuses any chain that constrains addresses."""
+    hosts = [name.value.removeprefix("*.") for name in names if isinstance(name, x509.DNSName)]
+    return x509.NameConstraints([x509.DNSName(host) for host in hosts or ["invalid"]], None)
+
+
+def _named(common_name: str) -> x509.Name:
+    return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, common_name)])
+
+
+def _key_usage(authority: bool) -> x509.KeyUsage:
+    return x509.KeyUsage(
+        digital_signature=True,
+        content_commitment=False,
+        key_encipherment=False,
+        data_encipherment=False,
+        key_agreement=False,
+        key_cert_sign=authority,
+        crl_sign=authority,
+        encipher_only=False,
+        decipher_only=False,
+    )
 
 
 def self_signed(names: Iterable[str]) -> tuple[bytes, bytes]:
-    """A certificate and its key, in PEM. It is no authority, so a phone that trusts it trusts
-    nothing else that its key might sign."""
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    """A certificate followed by the self-signed authority that issued it, and its key, in PEM.
+
+    An iPhone can trust only an authority. This one is constrained to the names, and its key is
+    thrown away, so a phone that trusts it trusts this one certificate and no other.
+    """
+    key, signer = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
+    now, named = datetime.now(UTC), list(dict.fromkeys(map(_general_name, names)))
+    # Systems look an authority up by its name, so each has its own.
+    issuer = _named(f"Earsight CA {secrets.token_hex(4)}")
+    identifier = x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key())
+
+    def begun(
+        subject: x509.Name, own: ec.EllipticCurvePrivateKey, ca: bool
+    ) -> x509.CertificateBuilder:
+        return (
+            x509.CertificateBuilder(issuer, subject, own.public_key(), x509.random_serial_number())
+            .not_valid_before(now - timedelta(days=1))
+            .not_valid_after(now + timedelta(days=DAYS))
+            .add_extension(x509.BasicConstraints(ca, path_length=0 if ca else None), True)
+            .add_extension(_key_usage(ca), True)
+            .add_extension(x509.SubjectKeyIdentifier.from_public_key(own.public_key()), False)
+            .add_extension(identifier, False)
+        )
+
     uses = [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
-    certificate = (
-        x509.CertificateBuilder(SUBJECT, SUBJECT, key.public_key(), x509.random_serial_number())
-        .not_valid_before(now - timedelta(days=1))
-        .not_valid_after(now + timedelta(days=DAYS))
-        .add_extension(x509.SubjectAlternativeName(map(_general_name, dict.fromkeys(names))), False)
-        .add_extension(x509.BasicConstraints(ca=False, path_length=None), True)
-        .add_extension(x509.ExtendedKeyUsage(uses), False)
-        .sign(key, hashes.SHA256())
+    chain = (
+        begun(_named("Earsight"), key, ca=False)
+        .add_extension(x509.SubjectAlternativeName(named), False)
+        .add_extension(x509.ExtendedKeyUsage(uses), False),
+        begun(issuer, signer, ca=True).add_extension(_constraints(named), True),
     )
-    pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain)
-    return certificate.public_bytes(pem), private
+    public = b"".join(each.sign(signer, hashes.SHA256()).public_bytes(PEM) for each in chain)
+    plain = serialization.NoEncryption()
+    return public, key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, plain)
+
+
+def authority_in(pem: bytes) -> bytes:
+    return x509.load_pem_x509_certificates(pem)[-1].public_bytes(PEM)
 
 
 def is_ours(pem: bytes) -> bool:
-    return x509.load_pem_x509_certificate(pem).issuer == SUBJECT
+    try:
+        issuer = x509.load_pem_x509_certificate(pem).issuer
+    except ValueError:
+        return False
+    return bool(OWN_ISSUER.fullmatch(issuer.rfc4514_string()))
 
 
 def names_in(pem: bytes) -> list[str]:

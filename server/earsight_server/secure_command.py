@@ -2,18 +2,18 @@
 
 import argparse
 import json
-import os
 import secrets
 import sys
 import tomllib
 from pathlib import Path
 
 from .access import digest
-from .certificates import is_ours, names_in, own_names, self_signed
+from .certificates import authority_in, is_ours, names_in, own_names, self_signed
 from .configuration import read_config
 from .pipeline.errors import BadSetup
+from .secure_files import appending, replacing
 from .settings import Settings, require_plain_name
-from .tables import nearest
+from .tables import hint
 
 CERTIFICATE, KEY = "earsight.crt", "earsight.key"
 
@@ -47,15 +47,17 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 
     config.parent.mkdir(parents=True, exist_ok=True)
     certificate = Path(tls.get("certificate", config.parent / CERTIFICATE))
-    names = [*args.name, *own_names()]
-    if args.renew or not tls:
-        _write_pair(certificate, Path(tls.get("key", config.parent / KEY)), names, args.renew)
-    with config.open("a", encoding="utf-8") as file:
-        file.write(added)
+    key, names = Path(tls.get("key", config.parent / KEY)), [*args.name, *own_names()]
+    files = _new_files(certificate, key, names, args.renew) if args.renew or not tls else {}
+    with replacing(files, private=key), appending(config, added):
+        if not args.renew:  # A token that reached nobody must not take up its name.
+            _print_token(token)
+    authority = _authority_of(certificate)
+    for_phones = f"\nFor a phone or a browser to trust it, install {authority} there."
     if args.renew:
-        print(f"Restart the server, and give its clients the new {certificate}.", file=sys.stderr)
+        advice = f"Restart the server, and give its clients the new {certificate}."
+        print(advice + for_phones, file=sys.stderr)
         return
-    print(token, flush=True)
     usual = {
         name: values.get(name, Settings.model_fields[name].default)
         for name in ("port", "page_port")
@@ -65,7 +67,9 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         f"    earsight serve --config {config} --host 0.0.0.0\n"
         f"Give each client the token in EARSIGHT_TOKEN, and a copy of {certificate}:\n"
         f"    earsight subscribe --server {names[0]}:{usual['port']} --ca {certificate.name}\n"
-        f"The page is at https://{names[0]}:{usual['page_port']}/",
+        f"The page is at https://{names[0]}:{usual['page_port']}/"
+        + for_phones
+        * authority.exists(),
         file=sys.stderr,
     )
 
@@ -75,23 +79,34 @@ def _token_table(args: argparse.Namespace, token: str, values: dict) -> str:
         raise BadSetup(f"{args.config} has a token {args.token!r}: name another with --token")
     table = f'\n[tokens.{args.token}]\nsha256 = "{digest(token)}"\n'
     for name in set(args.camera or ()) - set(cameras := values.get("cameras", {})):
-        hint = f"did you mean {nearest(name, cameras)!r}?" if cameras else "list it first"
-        raise BadSetup(f"{args.config} has no camera {name!r}; {hint}")
+        advice = hint(name, cameras) or "; list it first"
+        raise BadSetup(f"{args.config} has no camera {name!r}{advice}")
     if args.camera or args.no_cameras:
         table += f"cameras = {json.dumps(args.camera or [])}\n"
     return table + "metrics_only = true\n" * args.metrics_only
 
 
-def _write_pair(certificate: Path, key: Path, names: list[str], replace: bool) -> None:
-    for path in () if replace else (certificate, key):
-        if path.exists():
-            raise BadSetup(f"{path} exists: name it under [tls], or replace it with --renew")
-    if certificate.exists():
+def _print_token(token: str) -> None:
+    try:
+        print(token, flush=True)
+    except OSError as error:
+        sys.stdout = None  # Or Python would try again as it exits.
+        raise BadSetup(f"cannot print the token: {error.strerror}. Nothing was changed") from error
+
+
+def _authority_of(certificate: Path) -> Path:
+    return certificate.with_name(f"{certificate.stem}-ca.crt")
+
+
+def _new_files(certificate: Path, key: Path, names: list[str], renew: bool) -> dict[Path, bytes]:
+    # An empty file is what a full disk leaves, and is nobody's to keep.
+    kept = [path for path in (certificate, key) if path.exists() and path.stat().st_size]
+    half_written = certificate.exists() and certificate not in kept
+    if kept and not (renew or half_written):
+        raise BadSetup(f"{kept[0]} exists: name it under [tls], or replace it with --renew")
+    if certificate in kept:
         if not is_ours(old := certificate.read_bytes()):
             raise BadSetup(f"{certificate} was made elsewhere, and must be renewed there")
         names = [*names, *names_in(old)]
-    public, private = self_signed(names)
-    key.unlink(missing_ok=True)
-    with open(os.open(key, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-        file.write(private)
-    certificate.write_bytes(public)
+    chain, private = self_signed(names)
+    return {_authority_of(certificate): authority_in(chain), key: private, certificate: chain}
