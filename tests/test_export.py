@@ -11,7 +11,7 @@ from earsight_export.parity import require_close
 from earsight_export.photos import CHECK, photos
 from earsight_export.publish import publish
 from earsight_export.tracing import stray
-from earsight_export.vlm.worker import exporting_vlm
+from earsight_export.vlm import worker
 from earsight_models.features.kinds import Appearance
 from earsight_models.motion.network import C3d
 from earsight_models.proposer.network import Proposer
@@ -88,12 +88,24 @@ def test_the_default_target_is_cuda_only_where_a_session_has_run(monkeypatch, fa
     assert build.Recipe().target == target
 
 
-def test_a_fault_in_the_vlms_process_is_told_in_its_own_words(tmp_path):
+def test_a_fault_in_the_vlms_process_is_told_in_its_own_words(tmp_path, monkeypatch):
+    monkeypatch.setattr(worker, "SIDE_BY_SIDE_BYTES", 0)
     with (
-        exporting_vlm(tmp_path, True, media.SAMPLE) as result,
+        worker.exporting_vlm(tmp_path, True, media.SAMPLE) as result,
         pytest.raises(BadSetup, match="is not an Earsight checkpoint"),
     ):
         result()
+
+
+def test_in_a_small_container_the_vlm_ends_before_other_parts_begin(tmp_path, monkeypatch):
+    (tmp_path / "none").write_text("max\n")
+    (tmp_path / "limit").write_text("5000000000\n")
+    monkeypatch.setattr(worker, "CONTAINER_LIMITS", [tmp_path / "none", tmp_path / "limit"])
+    with (
+        pytest.raises(BadSetup, match="is not an Earsight checkpoint"),
+        worker.exporting_vlm(tmp_path, True, media.SAMPLE),
+    ):
+        pytest.fail("the other parts began")
 
 
 def test_a_graph_that_strays_from_torch_fails_the_check(tmp_path):

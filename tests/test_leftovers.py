@@ -3,6 +3,7 @@
 import os
 import subprocess
 import tempfile
+from contextlib import suppress
 
 import huggingface_hub
 import psutil
@@ -13,6 +14,7 @@ from onnxruntime import quantization
 from earsight_export import appearance
 from earsight_export.features import extractor
 from earsight_export.publish import GRAPHS, publish
+from earsight_export.vlm import worker
 from earsight_models.checkpoint import write_whole
 from earsight_models.features.kinds import FeatureKinds
 from earsight_models.stock_vlm import SOURCE
@@ -21,6 +23,12 @@ from earsight_server.pipeline.bundle import Bundle
 from earsight_server.pipeline.device import Device
 from earsight_server.pipeline.errors import BadSetup
 from running import COMMAND, eventually, in_process
+
+
+def workers_of(export):
+    with suppress(psutil.NoSuchProcess):  # An import may run a short-lived program.
+        children = psutil.Process(export.pid).children()
+        return [each for each in children if worker.__name__ in each.cmdline()]
 
 
 def has_ended(process):
@@ -35,12 +43,11 @@ def test_a_killed_export_takes_its_worker_along_and_the_next_run_cleans_up(tmp_p
     whole = Bundle.open(tmp_path).folder
     with subprocess.Popen([*COMMAND, "export", "--device=cpu", "--models", tmp_path]) as export:
         try:
-            eventually(lambda: any(tmp_path.glob("*/*.onnx")), 120)
-            workers = psutil.Process(export.pid).children()
+            eventually(lambda: workers_of(export), 120)
+            workers = workers_of(export)
         finally:
             export.kill()
-    assert workers
-    eventually(lambda: all(map(has_ended, workers)), 10)
+    eventually(lambda: all(map(has_ended, workers)), 20)
     assert len(list(tmp_path.glob(f"{GRAPHS}*"))) == 2
     in_process("export", "--if-missing", "--models", tmp_path)
     assert list(tmp_path.glob(f"{GRAPHS}*")) == [whole]

@@ -9,12 +9,26 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
+import psutil
+
 from earsight_protos.bundle_pb2 import Manifest
-from earsight_server.pipeline.device import usable_cores
+from earsight_server.pipeline.device import GB, usable_cores
 from earsight_server.pipeline.errors import BadSetup
+
+SIDE_BY_SIDE_BYTES = 7 * GB  # Both processes at their peaks. One after the other, 5 GB does.
+CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def usable_memory() -> int:
+    room = psutil.virtual_memory().available
+    for path in CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):  # Without a limit, it is missing or holds "max".
+            room = min(room, int(Path(path).read_text()))
+    return room
 
 
 @contextmanager
@@ -23,14 +37,17 @@ def exporting_vlm(
 ) -> Iterator[Callable[[], Manifest]]:
     """Yields a function that waits for the captioners. The worker holds a pipe from this process,
     so it ends even if this is killed; and it is in its own session, so Ctrl-C is told only once."""
+    alone = usable_memory() < SIDE_BY_SIDE_BYTES
+    threads = usable_cores() if alone else max(1, usable_cores() - 1)
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         start_new_session=True,
-        env={"OMP_NUM_THREADS": str(max(1, usable_cores() - 1)), **os.environ},
+        env={"OMP_NUM_THREADS": str(threads), **os.environ},
     ) as worker:
 
+        @cache
         def result() -> Manifest:
             assert worker.stdout
             if not (reply := worker.stdout.read()):
@@ -46,6 +63,8 @@ def exporting_vlm(
             assert worker.stdin
             pickle.dump((folder, quantise, adapter), worker.stdin)
             worker.stdin.flush()
+            if alone:
+                result()
             yield result
         finally:
             worker.kill()
@@ -58,7 +77,10 @@ def _end_with_parent() -> None:
 
 
 def _work() -> None:
-    arguments = pickle.load(sys.stdin.buffer)
+    try:
+        arguments = pickle.load(sys.stdin.buffer)
+    except EOFError:
+        return  # The parent has been killed already.
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as reply:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Whatever a library prints is no reply.
