@@ -58,7 +58,8 @@ def test_a_git_url_installs_without_pins_and_describes_a_file(models, tmp_path):
 
     run(sys.executable, "-m", "venv", "--without-pip", elsewhere / "env")
     pip = (sys.executable, "-m", "pip", "--python", elsewhere / "env/bin/python")
-    run(*pip, "install", "--no-compile", f"earsight[cpu] @ git+{source.as_uri()}", cwd=elsewhere)
+    url = source.as_uri().replace("file://", "git+file://localhost")  # Older pips want a host.
+    run(*pip, "install", "--no-compile", f"earsight[cpu] @ {url}", cwd=elsewhere)
     shutil.rmtree(source)
     (elsewhere / "a.mp4").write_bytes(media.container("mp4", media.still("chelsea", 2)))
     watch = (elsewhere / "env/bin/earsight", "watch", "a.mp4", "--models", models)
