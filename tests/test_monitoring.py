@@ -38,7 +38,9 @@ def test_every_alert_rule_passes_its_own_test():
 def test_prometheus_scrapes_as_compose_sets_it_up_and_every_query_gives_data(models, tmp_path):
     with ExitStack() as stack:
         camera, config = stack.enter_context(WebCamera(media.photo("coffee"))), tmp_path / "a.toml"
-        config.write_text(f'[cameras.door]\nurl = "{camera.url}"\n')
+        config.write_text(
+            f'[cameras.door]\nurl = "{camera.url}"\nmicrophone = "lavfi:sine,arealtime"\n'
+        )
         token = earsight("secure", "--config", config).stdout
         made = earsight("secure", "--config", config, "--token=prometheus", "--metrics-only")
         (tmp_path / "prometheus.token").write_text(made.stdout)

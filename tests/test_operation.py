@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import queue
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -23,16 +24,17 @@ from earsight import (
     AudioFormat,
     Caption,
     Client,
+    Credentials,
     EarsightError,
     Packet,
+    Ready,
+    Sound,
+    Status,
 )
 from earsight_export.publish import amend
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.earsight_pb2_grpc import EarsightServiceStub
-from earsight_server.admission import Admission
 from earsight_server.pipeline.bundle import Bundle
-from earsight_server.pipeline.errors import Busy
-from earsight_server.pipeline.outlet import Present
 from earsight_server.rations import BURST_SECONDS, Rate
 from running import Collected, Server, eventually, paced, sounds, statuses
 
@@ -42,7 +44,7 @@ CAT = media.jpeg(media.photo("chelsea"))
 
 @pytest.fixture(scope="module")
 def strict(models):
-    config = "capacity = 2\nidle_seconds = 2\nmax_megabits = 2"
+    config = "capacity = 0.5\nmax_streams = 4\nidle_seconds = 2\nmax_megabits = 2"
     with Server(models, config=config) as server, Client(server.address) as client:
         yield server, client
 
@@ -91,18 +93,58 @@ async def refusals(address):
         return await asyncio.gather(*calls, return_exceptions=True)
 
 
-def test_past_capacity_a_stream_is_told_when_to_retry_and_the_others_go_on(strict):
+def test_past_its_limit_a_stream_is_told_when_to_retry_and_the_others_go_on(strict):
     server, client = strict
     with Client(server.address) as others:
-        admitted = [Collected(others.stream(paced(CAT), live=True, video="jpeg")) for _ in "ab"]
+        admitted = [Collected(others.stream(paced(CAT), live=True, video="jpeg")) for _ in "abcd"]
         eventually(lambda: all(admitted))
         error, told = fault_of(client.stream([], live=True, video="jpeg"))
         assert (error.code.name, told) == ("RESOURCE_EXHAUSTED", [])
         assert f"try again in {error.retry_after:g} s" in str(error)
         assert {each.code for each in asyncio.run(refusals(server.address))} == {error.code}
-        assert all("cat" in each.wait(Caption).text for each in admitted)
+        assert [each.error for each in admitted] == [None] * 4
     eventually(lambda: server.metric("open_streams") == 0)
     assert list(client.stream([], live=True, video="jpeg"))
+
+
+def ringing(format, frames):
+    """A live camera with an alarm that never stops."""
+    data = media.container(format, frames, media.beeps(len(frames) / media.FPS), camera=True)
+    for piece in itertools.cycle(media.pieces(data, len(data) // 20 // 188 * 188 + 188)):
+        yield piece
+        time.sleep(0.1)
+
+
+@pytest.mark.parametrize("scale", [1, 3])
+def test_a_full_server_hears_a_stream_and_gives_its_video_back_when_there_is_room(strict, scale):
+    server, _ = strict
+    frames = [each.repeat(scale, 0).repeat(scale, 1) for each in media.still("coffee", 2)]
+    with Client(server.address) as client:
+        with Client(server.address) as other:
+            Collected(other.stream(paced(CAT), live=True, video="jpeg")).wait(Caption)
+            told = Collected(client.stream(ringing("mpegts", frames), live=True))
+            assert told.wait(Sound).priority == "danger"
+            assert [each.code for each in statuses(told)] == ["video_paused"]
+            assert server.metric("paused_streams") == 1
+        caption = told.wait(Caption)
+        assert told.index(told.wait(Status, code="video_resumed")) < told.index(caption)
+        assert "coffee" in caption.text
+    eventually(lambda: server.metric("open_streams") == 0)
+
+
+def test_a_client_that_comes_back_ends_its_dead_stream_and_has_its_place(strict):
+    server, _ = strict
+    with Client(server.address) as client:
+
+        def stream(**options):
+            return Collected(client.stream(paced(CAT), live=True, video="jpeg", **options))
+
+        (dead := stream(resume_key="mine")).wait(Caption)
+        (waiting := stream()).wait(Status, code="video_paused")
+        (back := stream(resume_key="mine")).wait(Caption)
+        assert "taken this one's place" in str(dead.error)
+        assert (statuses(back), len(statuses(waiting))) == ([], 1)
+    eventually(lambda: server.metric("open_streams") == 0)
 
 
 def test_a_client_that_never_reads_holds_nobody_up_and_loses_its_place(strict):
@@ -201,34 +243,43 @@ def test_a_new_bundle_is_taken_up_and_a_damaged_one_is_not(own_models):
         )
 
 
-def admitted(admission, stack, now, video=True):
-    try:
-        admission.require_room(now, video)
-    except Busy:
-        return None
-    stack.enter_context(admission.counting(now, present := Present(seen_at=0), video))
-    return present
+def test_a_bundle_that_is_copied_in_manifest_first_is_served_once_it_is_whole(own_models, tmp_path):
+    new = shutil.copytree(own_models, tmp_path / "new")
+    amend(new, lambda _, manifest: setattr(manifest.sound, "name", "second"))
+    with Server(own_models, "--capacity=0") as server, Client(server.address) as client:
+        shutil.copy(new / "manifest.json", own_models)
+        eventually(lambda: server.metric("bundle_reloads_total", result="refused"))
+        (graphs := Bundle.open(new).folder).rename(own_models / graphs.name)
+        eventually(lambda: next(client.stream([], live=False)).models["sound"] == "second")
 
 
-def test_a_burst_is_admitted_as_busy_cameras_and_still_ones_then_make_room():
-    admission = Admission(lambda: 0.1, None)
+def test_a_limited_token_has_a_small_share_and_a_deleted_one_ends(models, tmp_path):
+    owner, guest = "the-owners-own-token", "the-guests-own-token"
+    tables = [
+        f'[tokens.owner]\ntoken = "{owner}"\n',
+        f'[tokens.guest]\ntoken = "{guest}"\ncameras = []',
+    ]
+    (config := tmp_path / "a.toml").write_text("".join(tables))
     with ExitStack() as stack:
-        first = [admitted(admission, stack, 0) for _ in range(24)]
-        assert sum(map(bool, first)) == admission.capacity == 8
-        for present in first[:8]:
-            present.charge(0.1 * 60)
-        assert not admitted(admission, stack, 60)
-        for present in first[:8]:
-            present.charge(0.02 * 120)
-        assert sum(bool(admitted(admission, stack, 180)) for _ in range(24)) == 6
-    assert admission.load(200) == 0
+        server = stack.enter_context(Server(models, f"--config={config}", "--capacity=0"))
+        owners, guests = (
+            stack.enter_context(Client(server.address, Credentials(t))) for t in (owner, guest)
+        )
+        idle = queue.Queue()
+        stack.callback(lambda: [idle.put(None) for _ in range(21)])
+        calls = [Collected(guests.stream(iter(idle.get, None), live=True)) for _ in range(20)]
+        eventually(lambda: all(each or each.error for each in calls))
+        held = [each for each in calls if not each.error]
+        assert len(held) == 16
+        (own := Collected(owners.stream(iter(idle.get, None), live=True))).wait(Ready)
 
-
-def test_one_flood_leaves_room_and_microphones_take_little():
-    admission = Admission(lambda: 0.1, None)
-    with ExitStack() as stack:
-        admitted(admission, stack, 0).charge(600)
-        assert 75 < sum(bool(admitted(admission, stack, 600, False)) for _ in range(200)) < 85
+        config.write_text(tables[0])
+        eventually(lambda: all(each.error for each in held), 10)
+        assert ({each.error.code.name for each in held}, own.error) == ({"UNAUTHENTICATED"}, None)
+        config.write_text("")  # The last token's going opens no door.
+        eventually(lambda: own.error, 10)
+        with Client(server.address) as stranger:
+            assert fault_of(stranger.stream([], live=True))[0].code.name == "UNAUTHENTICATED"
 
 
 @given(st.lists(st.tuples(st.floats(0, 5), st.floats(0, 300))))

@@ -78,6 +78,34 @@ def test_questions_are_sorted(question, kind):
     assert kind_of(question) == kind
 
 
+@pytest.mark.parametrize(
+    "question",
+    [
+        *("Is the road clear?", "Can I go now?", "Is the way ahead clear?", "any cars coming"),
+        *("OK to walk?", "Is the light green?", "What colour is the traffic light?", "road empty?"),
+        *(
+            "Tell me if I may proceed",
+            "Is there a step?",
+            "Has the bus stopped?",
+            "Am I at the kerb?",
+        ),
+        *(
+            "Is anyone coming?",
+            "Is there a bicycle on the path?",
+            "Is the stove off?",
+            "Go or wait?",
+        ),
+    ],
+)
+def test_whatever_a_wearer_would_move_on_is_declined(question):
+    assert kind_of(question) == Kind.SAFETY
+
+
+@pytest.mark.parametrize("question", ["Is it good?", "Anything there?", "Is there anything near?"])
+def test_a_question_that_names_nothing_gets_no_yes_or_no(question):
+    assert kind_of(question) == Kind.UNKNOWABLE
+
+
 @given(st.lists(st.sampled_from(["event", "read", "leave"])), st.integers(1, 5))
 def test_a_subscriber_gets_every_event_once_and_in_order_or_is_told_that_it_has_not(steps, kept):
     def missed(seq):

@@ -10,11 +10,13 @@ import media
 from earsight import AudioFormat, SoundOptions
 from earsight.media import config_request, media_requests
 from earsight_server.call import Call
+from earsight_server.file_memory import FileMemory
 from earsight_server.pipeline.bundle import Bundle
 from earsight_server.pipeline.device import Device
 from earsight_server.pipeline.engine import Engine
 from earsight_server.pipeline.lane import Lane
 from earsight_server.pipeline.metrics import Metrics
+from earsight_server.pipeline.scheduler import Asker
 from earsight_server.pipeline.stage import Stage
 
 
@@ -56,6 +58,16 @@ def test_a_stage_outlives_a_failure():
     stage.close()
 
 
+def test_a_stage_warms_up_on_the_thread_that_serves():
+    threads = []
+    with closing(
+        Stage("test", lambda _: [threads.append(threading.get_ident())], 1, Metrics())
+    ) as stage:
+        stage.warm_up("blank", [1])
+        stage.caller(live=True)("real")
+    assert threads[0] == threads[1] != threading.get_ident()
+
+
 def test_a_live_lane_drops_its_oldest_tasks():
     gate, done, dropped = Gate(), [], []
     lane = Lane(live=True, depth=2, on_drop=lambda: dropped.append(1))
@@ -88,7 +100,7 @@ def test_a_live_client_that_does_not_read_loses_dangers_last(models):
                 yield next(media_requests(packet))
             sent.set()
 
-        with closing(Call(engine, None, config, requests())) as call:
+        with closing(Call(engine, None, config, requests(), Asker(), FileMemory())) as call:
             responses = call.responses()
             await anext(responses)
             await sent.wait()

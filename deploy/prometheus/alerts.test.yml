@@ -129,3 +129,25 @@ tests:
           - exp_labels: {severity: warning, use: server}
             exp_annotations:
               summary: The certificate expires within three weeks.
+  - input_series:
+      - {series: 'earsight_camera_sound_age_seconds{camera="door"}', values: 0+60x9}
+      - {series: 'earsight_camera_up{camera="door"}', values: 1x9}
+      - {series: 'earsight_camera_sound_age_seconds{camera="yard"}', values: 0x9}
+      - {series: 'earsight_camera_up{camera="yard"}', values: 1x9}
+      - {series: earsight_paused_streams, values: 0 2x9}
+    interval: 1m
+    alert_rule_test:
+      - {alertname: EarsightCameraDeaf, eval_time: 1m}
+      - alertname: EarsightCameraDeaf
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, camera: door}
+            exp_annotations:
+              summary: Camera door is up, and its sound has stopped.
+      - {alertname: EarsightVideoPaused, eval_time: 3m}
+      - alertname: EarsightVideoPaused
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Live streams get only sounds, for want of room.

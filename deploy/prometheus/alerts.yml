@@ -19,6 +19,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Camera {{ $labels.camera }} is up, and sends no picture.
+      - alert: EarsightCameraDeaf
+        expr: earsight_camera_sound_age_seconds > 30 and on (instance, camera) earsight_camera_up == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Camera {{ $labels.camera }} is up, and its sound has stopped.
       - alert: EarsightCameraSilent
         expr: earsight_camera_audio_level_dbfs < -90
         for: 30m
@@ -43,6 +49,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Earsight keeps refusing calls for want of room.
+      - alert: EarsightVideoPaused
+        expr: earsight_paused_streams > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Live streams get only sounds, for want of room.
       - alert: EarsightFailing
         expr: sum by (instance) (increase(earsight_calls_total{code="INTERNAL"}[10m])) > 0
         labels: {severity: critical}

@@ -10,6 +10,7 @@ from earsight_protos import earsight_pb2 as pb
 from earsight_protos.bundle_pb2 import Manifest
 
 from .pipeline.metrics import Metrics
+from .pipeline.scheduler import Asker
 
 STOPPING = "the server is stopping"
 Responses = AsyncGenerator[pb.WatchResponse, None]
@@ -37,7 +38,7 @@ class Backend(Protocol):
         """Has every stream and camera close its open events, and then raise Unavailable."""
 
     def watch(
-        self, config: pb.StreamConfig, requests: AsyncIterator[pb.WatchRequest]
+        self, config: pb.StreamConfig, requests: AsyncIterator[pb.WatchRequest], asker: Asker
     ) -> Responses: ...
 
     def pull(self, camera: str) -> AsyncGenerator[Pulled, None]:
@@ -45,6 +46,6 @@ class Backend(Protocol):
 
     async def picture(self, camera: str) -> bytes: ...
 
-    async def describe(self, request: pb.DescribeRequest) -> pb.DescribeResponse: ...
+    async def describe(self, request: pb.DescribeRequest, asker: Asker) -> pb.DescribeResponse: ...
 
     async def families(self) -> list[Metric]: ...

@@ -14,16 +14,20 @@ from earsight_protos import earsight_pb2 as pb
 from earsight_protos.limits import HEARTBEAT_SECONDS
 
 from . import intake
+from .file_memory import FileMemory
 from .logs import stream_id
 from .pipeline.asking import Asking
 from .pipeline.decode import Decoder, TimedFrame
 from .pipeline.engine import Engine
 from .pipeline.outlet import Outlet
+from .pipeline.scheduler import Asker
 from .pipeline.sieve import is_danger
 from .pipeline.stream import run_stream
 
 MAX_UNREAD_EVENTS = 256
 READ_AHEAD = 2  # Messages.
+# While video is paused, pictures up to this size are still decoded, to answer questions from.
+MAX_PAUSED_PIXELS = 640 * 640
 
 
 def _is_danger(item: object) -> bool:
@@ -40,13 +44,16 @@ class Call:
         hardware: HWAccel | None,
         config: pb.StreamConfig,
         requests: AsyncIterator[pb.WatchRequest],
+        asker: Asker,
+        memory: FileMemory,
     ) -> None:
+        self._memory = memory
         self._engine, self._hardware, self._config = engine, hardware, config
         self._loop = asyncio.get_running_loop()
         name = config.name or f"stream-{stream_id.get()[:12]}"
         self._outlet = Outlet(name, config.mode == pb.MODE_LIVE, self._send, engine.metrics)
         self._outlet.verbosity = intake.verbosity(config.verbosity)
-        self._asking = Asking(engine, self._outlet)
+        self._asking = Asking(engine, self._outlet, asker)
         self._unread: asyncio.Queue[pb.WatchResponse | Exception | None] = asyncio.Queue()
         self._room = threading.Semaphore(MAX_UNREAD_EVENTS)
         self._inbox: queue.SimpleQueue[pb.WatchRequest | Exception | None] = queue.SimpleQueue()
@@ -102,17 +109,28 @@ class Call:
         except Exception as error:
             outcome = error
         self._asking.abandon()
+        self._memory.release(self)
         with suppress(RuntimeError):  # The loop has closed.
             self._loop.call_soon_threadsafe(self._unread.put_nowait, outcome)
 
     def _frames(self) -> Generator[TimedFrame, None, None]:
         damaged = self._engine.metrics.drops.labels("damaged_packet")
-        decoder = Decoder(self._outlet.live, damaged.inc, self._hardware)
+        decoder = Decoder(
+            self._outlet.live, damaged.inc, self._hardware, may_decode=self._may_decode
+        )
         for frame in intake.frames(self._config, self._pull(), decoder):
-            self._require_open()
-            if self._reason:
-                raise self._reason
+            self._require_wanted()
             yield frame
+
+    def _may_decode(self, pixels: int) -> bool:
+        if not self._outlet.live:
+            self._memory.reserve(self, pixels, self._require_wanted)
+        return not self.present.video_paused or pixels <= MAX_PAUSED_PIXELS
+
+    def _require_wanted(self) -> None:
+        self._require_open()
+        if self._reason:
+            raise self._reason
 
     def _pull(self) -> Iterator[pb.WatchRequest]:
         while True:

@@ -5,6 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from threading import Lock
 
 from .pipeline.bundle import MANIFEST, Bundle
@@ -39,7 +40,10 @@ def _load(settings: Settings, metrics: Metrics, device: str, tried: bool) -> Eng
 
 class Engines:
     def __init__(self, settings: Settings, engine: Engine | None = None) -> None:
-        self._settings, self._seen = settings, self._stamp(settings)
+        self._settings, self._seen = settings, _stamp(settings.models / MANIFEST)
+        self._refused: object = (
+            None  # The state of a refused bundle's files, which may be arriving.
+        )
         measured = settings.capacity != 0
         self.current = engine or _load(settings, Metrics(), settings.device, measured)
         self._users: Counter[Engine] = Counter([self.current])
@@ -60,8 +64,9 @@ class Engines:
             await asyncio.sleep(POLL_SECONDS)
             if not all(self._users.values()):
                 await asyncio.to_thread(self._retire)
-            stamp = self._stamp(self._settings)
-            if stamp and stamp != self._seen and len(self._users) < MAX_LOADED:
+            stamp = _stamp(self._settings.models / MANIFEST)
+            changed = stamp != self._seen or (self._refused and self._refused != self._files())
+            if stamp and changed and len(self._users) < MAX_LOADED:
                 self._seen = stamp
                 await asyncio.to_thread(self._reload)
 
@@ -77,13 +82,14 @@ class Engines:
             engine.close()
 
     def _reload(self) -> None:
-        old = self.current
+        old, self._refused = self.current, self._files()
         try:
             new = _load(self._settings, old.metrics, old.device, tried=True)
         except Exception as error:  # A damaged graph can fail in any way.
             log.error("The new bundle is refused, and the old one goes on serving: %s", error)
             old.metrics.reloads.labels("refused").inc()
             return
+        self._refused = None
         with self._lock:
             self.current, self._users[new] = new, 1
         self._release(old)
@@ -94,9 +100,12 @@ class Engines:
         with self._lock:
             self._users[engine] -= 1
 
-    @staticmethod
-    def _stamp(settings: Settings) -> object:
-        with suppress(OSError):
-            status = (settings.models / MANIFEST).stat()
-            return status.st_ino, status.st_mtime_ns, status.st_size
-        return None
+    def _files(self) -> object:
+        return self._seen, {path: _stamp(path) for path in self._settings.models.glob("*/*")}
+
+
+def _stamp(path: Path) -> object:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_ino, status.st_ctime_ns, status.st_mtime_ns, status.st_size
+    return None

@@ -1,32 +1,43 @@
 """All that a client can ask, in the contract's messages. gRPC and the page call it."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from dataclasses import replace
 
 from earsight_protos import earsight_pb2 as pb
 
-from .access import Grant
+from .access import Caller
 from .backend import STOPPING, Backend, Responses
 from .cameras.camera import Camera
 from .intake import checked_config
 from .pipeline.answers import require_question
 from .pipeline.errors import BadInput, Forbidden, NotFound, Unavailable
-from .rations import CONFIG_SECONDS, Places, patience, rationed
+from .rations import CONFIG_SECONDS, MAX_DESCRIPTIONS, Places, patience, rationed
 from .settings import Settings
 
 MAX_SUBSCRIBERS = 10_000
-MAX_DESCRIPTIONS = 32  # Waiting or under way.
+MAX_UNCONFIGURED = 1024  # Streams whose first message has yet to come.
+LIMITED_SHARE = 16  # A limited token may take one in so many places.
 GRACE_SECONDS, POLL_SECONDS = 8.0, 0.02  # Docker kills a server 10 s after asking it to stop.
+
+
+def _places(limit: int, kind: str) -> Places:
+    return Places(limit, math.ceil(limit / LIMITED_SHARE), kind)
 
 
 class Hub:
     def __init__(self, backend: Backend, settings: Settings) -> None:
         self.metrics, self.idle_seconds = backend.metrics, settings.idle_seconds
         self._backend, self._megabits = backend, settings.max_megabits
-        self._streams = Places(settings.max_streams, "streams")
-        self._subscribers = Places(MAX_SUBSCRIBERS, "subscribers")
-        self._descriptions = Places(MAX_DESCRIPTIONS, "descriptions at once")
+        self._streams = _places(settings.max_streams, "streams")
+        # Files wait their turn, and meanwhile must leave places for what is live.
+        self._files = _places(math.ceil(settings.max_streams / 2), "files")
+        self._unconfigured = _places(MAX_UNCONFIGURED, "streams without a config")
+        self._subscribers = _places(MAX_SUBSCRIBERS, "subscribers")
+        self._descriptions = _places(MAX_DESCRIPTIONS, "descriptions at once")
+        self._resumable: dict[str, tuple[Caller, asyncio.Event]] = {}
         self._cameras = {
             name: Camera(name, each, backend) for name, each in settings.cameras.items()
         }
@@ -53,50 +64,75 @@ class Hub:
             for task in tasks:
                 task.cancel()
 
-    async def watch(self, requests: AsyncIterator[pb.WatchRequest], grant: Grant) -> Responses:
-        with self._streams.one(grant):
+    async def watch(self, requests: AsyncIterator[pb.WatchRequest], caller: Caller) -> Responses:
+        with self._unconfigured.one(replace(caller.grant, max_streams=None)):
             async with patience(min(CONFIG_SECONDS, self.idle_seconds), "no config has come"):
                 config = checked_config(await anext(requests, None))
+        live = config.mode == pb.MODE_LIVE
+        config.resume_key = (
+            f"{caller.grant.name}/{config.resume_key}" if live and config.resume_key else ""
+        )
+        async with AsyncExitStack() as stack:
+            await stack.enter_async_context(self._in_place_of_earlier(config.resume_key, caller))
+            for places in [self._streams] if live else [self._streams, self._files]:
+                stack.enter_context(places.one(caller.grant))
             self._require_serving()
-            live = config.mode == pb.MODE_LIVE
             requests = rationed(requests, live, self._megabits, self.idle_seconds)
-            async with aclosing(self._backend.watch(config, requests)) as responses:
+            async with aclosing(self._backend.watch(config, requests, caller.asker)) as responses:
                 async for response in responses:
                     yield response
 
-    async def subscribe(self, request: pb.SubscribeRequest, grant: Grant) -> Responses:
+    async def subscribe(self, request: pb.SubscribeRequest, caller: Caller) -> Responses:
         self._require_serving()
-        with self._subscribers.one(grant):
-            async for response in self._camera(request.camera, grant).events(request):
+        with self._subscribers.one(caller.grant):
+            async for response in self._camera(request.camera, caller).events(request):
                 yield response
 
-    async def list_cameras(self, _: pb.ListCamerasRequest, grant: Grant) -> pb.ListCamerasResponse:
-        names = filter(grant.may_see, self._cameras)
+    async def list_cameras(
+        self, _: pb.ListCamerasRequest, caller: Caller
+    ) -> pb.ListCamerasResponse:
+        names = filter(caller.grant.may_see, self._cameras)
         return pb.ListCamerasResponse(
             cameras=[pb.Camera(name=n, up=self._cameras[n].up) for n in names]
         )
 
-    async def get_frame(self, request: pb.GetFrameRequest, grant: Grant) -> pb.GetFrameResponse:
+    async def get_frame(self, request: pb.GetFrameRequest, caller: Caller) -> pb.GetFrameResponse:
         return pb.GetFrameResponse(
-            jpeg=await self._camera(request.camera, grant).frame(request.seq)
+            jpeg=await self._camera(request.camera, caller).frame(request.seq)
         )
 
-    async def describe(self, request: pb.DescribeRequest, grant: Grant) -> pb.DescribeResponse:
+    async def describe(self, request: pb.DescribeRequest, caller: Caller) -> pb.DescribeResponse:
         self._require_serving()
         require_question(request.question)
         if not request.WhichOneof("view"):
             raise BadInput("a description needs an image or a camera")
         if request.HasField("camera"):
-            self._camera(request.camera, grant)
-        with self._descriptions.one(grant):
-            return await self._backend.describe(request)
+            self._camera(request.camera, caller)
+        with self._descriptions.one(caller.grant):
+            return await self._backend.describe(request, caller.asker)
+
+    @asynccontextmanager
+    async def _in_place_of_earlier(self, key: str, caller: Caller) -> AsyncIterator[None]:
+        """A stream whose link is cut stays open here for long after its client has given it up."""
+        while key in self._resumable:
+            earlier, ended = self._resumable[key]
+            earlier.end(Unavailable("a newer stream has taken this one's place"))
+            await ended.wait()
+        ended = asyncio.Event()
+        if key:
+            self._resumable[key] = caller, ended
+        try:
+            yield
+        finally:
+            self._resumable.pop(key, None)
+            ended.set()
 
     def _require_serving(self) -> None:
         if self._stopping.is_set():
             raise Unavailable(STOPPING)
 
-    def _camera(self, name: str, grant: Grant) -> Camera:
-        if not grant.may_see(name):
+    def _camera(self, name: str, caller: Caller) -> Camera:
+        if not caller.grant.may_see(name):
             raise Forbidden("this token is not for that camera")
         if name not in self._cameras:
             known = ", ".join(self._cameras) or "none"

@@ -42,8 +42,9 @@ def checked_config(request: pb.WatchRequest | None) -> pb.StreamConfig:
     config = request.config
     if config.mode not in (pb.MODE_FILE, pb.MODE_LIVE):
         raise BadInput("config.mode must be MODE_FILE or MODE_LIVE")
-    if len(config.name) > MAX_NAME_LENGTH:
-        raise BadInput(f"config.name is longer than {MAX_NAME_LENGTH} characters")
+    for field in ("name", "resume_key"):
+        if len(getattr(config, field)) > MAX_NAME_LENGTH:
+            raise BadInput(f"config.{field} is longer than {MAX_NAME_LENGTH} characters")
     if config.sounds.top_scores > MAX_TOP_SCORES:
         raise BadInput(f"at most {MAX_TOP_SCORES} top scores can be asked for")
     if config.overlapping and config.mode == pb.MODE_LIVE:

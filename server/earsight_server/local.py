@@ -1,6 +1,7 @@
 """Runs the pipeline in this process."""
 
 import asyncio
+import logging
 import threading
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
@@ -12,24 +13,28 @@ from prometheus_client import Metric
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.bundle_pb2 import Manifest
 
-from .admission import Admission
+from .admission import Admission, Tenant
 from .backend import STOPPING, Pulled, Responses
 from .call import Call
 from .cameras.puller import Puller
 from .engines import Engines
+from .file_memory import FileMemory
 from .memory import keep_tidy
 from .pipeline.answers import Inquiry
 from .pipeline.asking import answer
 from .pipeline.decode import hardware_decoder
 from .pipeline.errors import Unavailable
 from .pipeline.picture import Picture
+from .pipeline.scheduler import Asker
 from .pipeline.stills import still
+from .rations import MAX_DESCRIPTIONS
 from .settings import Settings
 
+log = logging.getLogger(__name__)
 # Each thread that waits for the GIL wakes this often, and there can be hundreds. They all let go of
 # it far sooner by themselves.
 SWITCH_SECONDS = 0.05
-DESCRIBERS = 2  # One prepares its picture while the other has the VLM.
+REBALANCE_SECONDS = 1.0
 
 
 class Local:
@@ -38,7 +43,8 @@ class Local:
         self._engines, self._settings = engines, settings
         self._hardware = hardware_decoder(settings.hardware_decoding)
         self._admission = Admission(lambda: engines.current.camera_cost, settings.capacity)
-        self._describers = ThreadPoolExecutor(DESCRIBERS, "describe")
+        self._describers = ThreadPoolExecutor(MAX_DESCRIPTIONS, "describe")
+        self._file_memory = FileMemory()
         self._pullers: dict[str, Puller] = {}
         self._running: set[Call | Puller] = set()
 
@@ -56,7 +62,14 @@ class Local:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        chores = [asyncio.create_task(each) for each in (self._engines.follow(), keep_tidy())]
+        if not self._settings.ray and (cameras := len(self._settings.cameras)) > self.capacity:
+            log.warning(
+                "%d cameras are configured, and there is capacity for %g busy ones. While they "
+                "are busy, their captions will be late and other streams will get only sounds",
+                *(cameras, self.capacity),
+            )
+        work = self._engines.follow(), keep_tidy(), self._keep_balanced()
+        chores = [asyncio.create_task(each) for each in work]
         try:
             yield
         finally:
@@ -68,27 +81,28 @@ class Local:
         for each in self._running:
             each.stop(Unavailable(STOPPING))
 
+    def has_room(self, config: pb.StreamConfig) -> bool:
+        return self._admission.has_room(time.monotonic(), _may_have_video(config))
+
     async def watch(
-        self, config: pb.StreamConfig, requests: AsyncIterator[pb.WatchRequest]
+        self, config: pb.StreamConfig, requests: AsyncIterator[pb.WatchRequest], asker: Asker
     ) -> Responses:
-        video = config.HasField("video") or not config.HasField("audio")
-        self._admission.require_room(time.monotonic(), video)
         with ExitStack() as stack:
             engine = stack.enter_context(self._engines.lease())
-            call = stack.enter_context(closing(Call(engine, self._hardware, config, requests)))
+            call = Call(engine, self._hardware, config, requests, asker, self._file_memory)
+            stack.enter_context(closing(call))
             stack.enter_context(self._tracking(call))
             if config.mode == pb.MODE_LIVE:  # A file takes only what live streams leave.
-                stack.enter_context(self._admission.counting(time.monotonic(), call.present, video))
+                tenant = Tenant(call.present, _may_have_video(config), config.resume_key)
+                stack.enter_context(self._admitted(tenant))
             async for response in call.responses():
                 yield response
 
     async def pull(self, camera: str) -> AsyncGenerator[Pulled, None]:
-        """A configured camera is never refused."""
         puller = Puller(camera, self._settings.cameras[camera], self._engines, self._hardware)
         self._pullers[camera] = puller
-        counting = self._admission.counting(time.monotonic(), puller.present, video=True)
         try:
-            with self._tracking(puller), counting:
+            with self._tracking(puller), self._admitted(Tenant(puller.present, True, pinned=True)):
                 async with aclosing(puller.pulled()) as events:
                     async for pulled in events:
                         yield pulled
@@ -99,7 +113,7 @@ class Local:
     async def picture(self, camera: str) -> bytes:
         return await asyncio.to_thread(self._picture(camera).jpeg)
 
-    async def describe(self, request: pb.DescribeRequest) -> pb.DescribeResponse:
+    async def describe(self, request: pb.DescribeRequest, asker: Asker) -> pb.DescribeResponse:
         given_up = threading.Event()
 
         def work() -> pb.DescribeResponse:
@@ -107,7 +121,7 @@ class Local:
             picture = self._picture(request.camera) if live else still(request.image)
             inquiry = Inquiry(picture, request.question, request.detail, request.brief)
             with self._engines.lease() as engine:
-                text, condition = answer(engine, inquiry, str, lambda: not given_up.is_set())
+                text, condition = answer(engine, inquiry, asker, str, lambda: not given_up.is_set())
             return pb.DescribeResponse(text=text, condition=condition)
 
         try:
@@ -118,17 +132,36 @@ class Local:
     async def families(self) -> list[Metric]:
         self.metrics.capacity.set(self.capacity)
         self.metrics.load.set(self._admission.load(time.monotonic()) / self.capacity)
+        self.metrics.paused.set(self._admission.paused)
         self.metrics.frame_age.clear()
+        self.metrics.sound_age.clear()
         self.metrics.audio_level.clear()
         for name, puller in self._pullers.items():
             self.metrics.frame_age.labels(name).set(puller.frame_age)
             self.metrics.audio_level.labels(name).set(puller.audio_level)
+            if (age := puller.sound_age) is not None:
+                self.metrics.sound_age.labels(name).set(age)
         return list(self.metrics.registry.collect())
 
     def _picture(self, camera: str) -> Picture:
         if not ((puller := self._pullers.get(camera)) and (picture := puller.present.picture)):
             raise Unavailable(f"the camera {camera} has no picture now")
         return picture
+
+    async def _keep_balanced(self) -> None:
+        while True:
+            await asyncio.sleep(REBALANCE_SECONDS)
+            self._admission.rebalance(time.monotonic())
+
+    @contextmanager
+    def _admitted(self, tenant: Tenant) -> Iterator[None]:
+        self._admission.join(tenant, time.monotonic())
+        finished = False
+        try:
+            yield
+            finished = True
+        finally:
+            self._admission.leave(tenant, may_return=not finished)
 
     @contextmanager
     def _tracking(self, stoppable: Call | Puller) -> Iterator[None]:
@@ -137,3 +170,7 @@ class Local:
             yield
         finally:
             self._running.remove(stoppable)
+
+
+def _may_have_video(config: pb.StreamConfig) -> bool:
+    return config.HasField("video") or not config.HasField("audio")

@@ -14,13 +14,15 @@ from .pipeline.errors import Busy, TimedOut
 CONFIG_SECONDS = 10.0
 BURST_SECONDS = 10.0
 MAX_ASKS_A_SECOND = 10
+MAX_DESCRIPTIONS = 64  # Waiting or under way.
 
 
 class Places:
-    """Counts the calls of one kind, and refuses those past its limit or their token's."""
+    """Counts the calls of one kind, and refuses those past its limit or their token's. A token that
+    is limited to some cameras gets only `share`, so that it cannot shut the owner out."""
 
-    def __init__(self, limit: int, kind: str) -> None:
-        self._limit, self._kind = limit, kind
+    def __init__(self, limit: int, share: int, kind: str) -> None:
+        self._limit, self._share, self._kind = limit, share, kind
         self._taken: Counter[str] = Counter()
 
     @property
@@ -31,8 +33,13 @@ class Places:
     def one(self, grant: Grant) -> Iterator[None]:
         if self.taken >= self._limit:
             raise Busy(f"the server is at its limit of {self._limit} {self._kind}")
-        if grant.max_streams is not None and self._taken[grant.name] >= grant.max_streams:
-            raise Busy(f"this token is at its limit of {grant.max_streams} {self._kind}")
+        most = (
+            self._share
+            if grant.max_streams is None and grant.cameras is not None
+            else grant.max_streams
+        )
+        if most is not None and self._taken[grant.name] >= most:
+            raise Busy(f"this token is at its limit of {most} {self._kind}")
         self._taken[grant.name] += 1
         try:
             yield

@@ -14,7 +14,7 @@ from grpc_reflection.v1alpha import reflection
 from earsight_protos.limits import CHANNEL_OPTIONS
 
 from . import scraping, service
-from .access import EVERYTHING, Access
+from .access import Access, Caller
 from .backend import Backend
 from .cameras.mqtt import Publisher
 from .certificates import expiry, names_in
@@ -40,6 +40,8 @@ async def serving(
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(backend.running())
         hub, access = Hub(backend, settings), Access(settings.tokens)
+        if settings.file:
+            stack.callback(asyncio.create_task(access.follow(settings.file)).cancel)
         status = health.aio.HealthServicer()
         addresses = Addresses(await _grpc(service.Service(hub, access), status, settings, stack))
         if web:
@@ -55,7 +57,7 @@ async def serving(
         if settings.mqtt:
             publisher = Publisher(settings.mqtt, settings.cameras)
             await stack.enter_async_context(
-                publisher.running(partial(hub.subscribe, grant=EVERYTHING))
+                publisher.running(partial(hub.subscribe, caller=Caller()))
             )
         await stack.enter_async_context(hub.running())
         await status.set(service.NAME, health_pb2.HealthCheckResponse.SERVING)

@@ -12,7 +12,7 @@ from grpc_reflection.v1alpha.reflection_pb2 import ServerReflectionRequest
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.limits import ID_HEADER, RETRY_HEADER
 
-from .access import Access, Grant
+from .access import Access, Caller
 from .backend import Responses
 from .hub import Hub
 from .intake import parsed
@@ -57,20 +57,20 @@ class Service:
         return grpc.method_handlers_generic_handler(name, {"ServerReflectionInfo": method})
 
     async def _watch(self, _: object, context: Context) -> None:
-        async with self._call("Watch", context) as grant:
-            await self._send(self._hub.watch(_all(pb.WatchRequest, context), grant), context)
+        async with self._call("Watch", context) as caller:
+            await self._send(self._hub.watch(_all(pb.WatchRequest, context), caller), context)
 
     async def _subscribe(self, _: object, context: Context) -> None:
-        async with self._call("Subscribe", context) as grant:
+        async with self._call("Subscribe", context) as caller:
             request = await self._only(pb.SubscribeRequest, context)
-            await self._send(self._hub.subscribe(request, grant), context)
+            await self._send(self._hub.subscribe(request, caller), context)
 
     def _unary(
-        self, name: str, method: Callable[[Any, Grant], Awaitable[Message]], kind: type[Message]
+        self, name: str, method: Callable[[Any, Caller], Awaitable[Message]], kind: type[Message]
     ) -> Any:
         async def handle(_: object, context: Context) -> None:
-            async with self._call(name, context) as grant:
-                await self._write(await method(await self._only(kind, context), grant), context)
+            async with self._call(name, context) as caller:
+                await self._write(await method(await self._only(kind, context), caller), context)
 
         return handle
 
@@ -79,13 +79,12 @@ class Service:
             return parsed(kind, await context.read() or b"")
 
     @asynccontextmanager
-    async def _call(self, method: str, context: Context) -> AsyncIterator[Grant]:
+    async def _call(self, method: str, context: Context) -> AsyncIterator[Caller]:
         with accounted(method, self._hub.metrics) as outcome:
             headers: Any = context.invocation_metadata() or ()
-            grant = self._access.grant(next((v for k, v in headers if k == "authorization"), ""))
-            outcome.token = grant.name
-            grant.require_service()
-            yield grant
+            authorization = next((v for k, v in headers if k == "authorization"), "")
+            async with self._access.call(authorization, context.peer(), outcome) as caller:
+                yield caller
         hint = [(RETRY_HEADER, str(1000 * outcome.retry_after))] if outcome.retry_after else []
         context.set_trailing_metadata(((ID_HEADER, outcome.id), *hint))
         if outcome.code != grpc.StatusCode.OK:

@@ -16,7 +16,7 @@ from .configuration import read_config
 from .pipeline.bundle import default_folder
 from .pipeline.device import DEFAULT_GPU_GB, usable_cores
 from .pipeline.errors import BadSetup
-from .tables import Table, nearest
+from .tables import Table, hint
 
 Port = Annotated[int, Field(ge=0, le=65535)]
 MAX_DEFAULT_THREADS = 8
@@ -46,6 +46,11 @@ class Settings(Table):
     tokens: dict[str, TokenSettings] = Field({})
     behind_proxy: bool = False
     ray: RaySettings | None = None
+    _file: Path | None = None
+
+    @property
+    def file(self) -> Path | None:
+        return self._file
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -53,8 +58,8 @@ class Settings(Table):
             require_plain_name(name)
         for name, token in self.tokens.items():
             for camera in set(token.cameras or ()) - self.cameras.keys():
-                hint = f"; did you mean {nearest(camera, self.cameras)!r}?" if self.cameras else ""
-                raise ValueError(f"tokens.{name}: there is no camera {camera!r}{hint}")
+                advice = hint(camera, self.cameras)
+                raise ValueError(f"tokens.{name}: there is no camera {camera!r}{advice}")
         protected = self.tls and (self.tokens or self.tls.client_ca)
         if not (protected or self.behind_proxy or is_loopback(self.host)):
             raise ValueError(
@@ -67,9 +72,13 @@ class Settings(Table):
     def load(cls, file: Path | None, flags: dict[str, Any]) -> Self:
         values = read_config(file) if file else {}
         try:
-            return cls(**values | {name: flag for name, flag in flags.items() if flag is not None})
+            settings = cls(
+                **values | {name: flag for name, flag in flags.items() if flag is not None}
+            )
         except ValidationError as error:
             raise BadSetup("; ".join(dict.fromkeys(map(_fault, error.errors())))) from None
+        settings._file = file if file and file.is_file() else None  # A pipe cannot be read again.
+        return settings
 
 
 def require_plain_name(name: str) -> str:

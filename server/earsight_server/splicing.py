@@ -8,11 +8,10 @@ from typing import Any
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.flat import event_of
+from earsight_protos.statuses import status
 
 from .pipeline.outlet import cursor
 from .pipeline.sieve import Span
-
-MISSED = "missed", "Some events were missed."
 
 
 class Splicer:
@@ -54,9 +53,8 @@ class Splicer:
         self._open.clear()
         return [*map(self._numbered, closings)]
 
-    def status(self, code: str, text: str, now: float) -> pb.WatchResponse:
-        status = pb.Status(start=self.position, code=code, text=text)
-        return self.own(now, status=status)
+    def status(self, code: str, now: float) -> pb.WatchResponse:
+        return self.own(now, status=status(code, self.position))
 
     def own(self, now: float, **event: Any) -> pb.WatchResponse:
         return self._numbered(self.aside("", now, **event))

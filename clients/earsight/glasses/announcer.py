@@ -6,6 +6,8 @@ from collections import deque
 from dataclasses import dataclass
 from enum import IntEnum
 
+from earsight_protos.statuses import topic_of
+
 from ..events import Answer, Caption, Event, Scene, Sound, Status
 
 FRESH_SECONDS = 4.0  # From when a thing was seen or heard to when the words for it may begin.
@@ -52,7 +54,7 @@ class Announcer:
     def hear(self, event: Event, origin: float) -> None:
         """`origin` is the time at which the event's stream began."""
         if isinstance(event, Status):
-            self.fault("view", event.text)
+            self.fault(topic_of(event.code), event.text)
         elif isinstance(event, Answer):
             self._answer(event)
         elif isinstance(event, Caption | Sound | Scene) and event.final:

@@ -68,11 +68,14 @@ class H264:
 
 
 class Opus:
-    def __init__(self) -> None:
+    """Sends two channels if there are two, since a plain mix of them can cancel an alarm."""
+
+    def __init__(self, channels: int) -> None:
+        layout = "stereo" if channels > 1 else "mono"
         self._codec = codec = av.CodecContext.create("libopus", "w")
-        codec.sample_rate, codec.layout, codec.format = AUDIO_RATE, "mono", "flt"
+        codec.sample_rate, codec.layout, codec.format = AUDIO_RATE, layout, "flt"
         codec.bit_rate, codec.options = AUDIO_BITS, {"frame_duration": str(AUDIO_PACKET_MS)}
-        self._resampler = Resampler("flt", "mono", AUDIO_RATE)
+        self._resampler = Resampler("flt", layout, AUDIO_RATE)
         self._time = float("-inf")
 
     def packets(self, time: float, frame: av.AudioFrame) -> Iterator[Packet]:

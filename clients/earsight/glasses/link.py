@@ -58,7 +58,7 @@ class Link:
     def _receive(self) -> None:
         options = self._options.copy()
         options["heartbeat_seconds"] = HEARTBEAT_SECONDS
-        options["audio"] = AudioFormat("opus")
+        options["audio"] = AudioFormat("opus", channels=2)
         try:
             for event in self._client.stream(
                 self._media(), live=True, on_position=self._reached, **options
@@ -78,7 +78,7 @@ class Link:
 
     def _media(self) -> Iterator[Media]:
         video = (Jpeg if self._options.get("video") == "jpeg" else H264)(self._fps)
-        audio = Opus()
+        audio: Opus | None = None
         self._ready.wait()
         while not self._closed:
             with suppress(queue.Empty):
@@ -95,7 +95,12 @@ class Link:
             is_video = isinstance(frame, av.VideoFrame)
             if is_video and self._lag(time.monotonic()) > THIN_AFTER:
                 continue
-            for packet in (video if is_video else audio).packets(when, frame):
+            if is_video:
+                packets = video.packets(when, frame)
+            else:
+                audio = audio or Opus(frame.layout.nb_channels)
+                packets = audio.packets(when, frame)
+            for packet in packets:
                 self.origin = self.origin or packet.time
                 self._unconfirmed.append(packet.time)
                 yield packet

@@ -3,6 +3,7 @@
 import math
 import queue
 import re
+import secrets
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -40,6 +41,7 @@ class Wearer:
     ) -> None:
         self.commands: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._capture, self._voice, self._options = capture, voice, options
+        options["resume_key"] = secrets.token_hex(16)
         self._new_link = lambda: Link(connect(), capture, fps, options)
         self._announcer, self._link = Announcer(), self._new_link()
         self._connected = self._speaking = False

@@ -8,29 +8,23 @@ from contextlib import aclosing
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.limits import HEARTBEAT_SECONDS
+from earsight_protos.statuses import Code, status
 
 from ..backend import STOPPING, Backend, Pulled
 from ..pipeline.errors import Unavailable
 from ..pipeline.stream import ready_for
-from ..splicing import MISSED, Splicer
+from ..splicing import Splicer
 from .history import History
 from .settings import CameraSettings
 from .subscription import Subscription, wanted_by
 
 log = logging.getLogger(__name__)
 RETRY_SECONDS = 0.25
-# By the puller's codes.
-STATUSES = {
-    "offline": ("offline", "The camera is not answering."),
-    "online": ("online", "The camera is back."),
-    "no_picture": ("no_picture", "The camera sends no picture."),
-    "picture": ("clear", "The picture is back."),
-}
 
 
 class Camera:
     def __init__(self, name: str, settings: CameraSettings, backend: Backend) -> None:
-        self.up = False
+        self.up = self._deaf = False
         self._name, self._settings, self._backend = name, settings, backend
         self._splicer = Splicer(name, time.time())
         self._history = History(self._splicer.epoch, settings.history, settings.frames)
@@ -49,7 +43,7 @@ class Camera:
                     log.exception("Camera %s could not be followed", self._name)
             self._close_open_events()
             if not stopping.is_set():
-                self._report("offline")
+                self._report(Code.OFFLINE)
                 await asyncio.sleep(RETRY_SECONDS)
         self._ended = True
         self._changed.set()
@@ -86,8 +80,8 @@ class Camera:
         if response.HasField("ready"):
             self._close_open_events()
             self._splicer.begin(time.time())
-            self._report("online")
-        elif response.status.code in STATUSES:
+            self._report(Code.ONLINE)
+        elif response.status.code in (Code.OFFLINE, Code.NO_SOUND, Code.SOUND_BACK):
             self._report(response.status.code)
         elif response.HasField("heartbeat"):
             if self.up:
@@ -96,22 +90,24 @@ class Camera:
             self._add(self._splicer.add(response), pulled.jpeg)
 
     def _report(self, code: str) -> None:
-        offline = self._told_offline
-        if code in ("online", "offline"):
-            self.up, self._told_offline = code == "online", code == "offline"
-            if offline == self._told_offline:
-                return
-        if code == "offline":
-            self._close_open_events()
-        self._add(self._splicer.status(*STATUSES[code], time.time()))
+        """Tells only what is news."""
+        before = self._told_offline, self._deaf
+        if code in (Code.ONLINE, Code.OFFLINE):
+            self.up, self._told_offline = code == Code.ONLINE, code == Code.OFFLINE
+        else:
+            self._deaf = code == Code.NO_SOUND
+        if before != (self._told_offline, self._deaf):
+            if code == Code.OFFLINE:
+                self._close_open_events()
+            self._add(self._splicer.status(code, time.time()))
 
     def _close_open_events(self) -> None:
         for closing in self._splicer.cut():
             self._add(closing)
 
     def _missed(self, seq: str) -> pb.WatchResponse:
-        status = pb.Status(start=self._splicer.position, code=MISSED[0], text=MISSED[1])
-        return self._splicer.aside(seq, time.time(), status=status)
+        missed = status(Code.MISSED, self._splicer.position)
+        return self._splicer.aside(seq, time.time(), status=missed)
 
     def _add(self, response: pb.WatchResponse, jpeg: bytes | None = None) -> None:
         self._history.add(response, jpeg)

@@ -7,12 +7,11 @@ from itertools import islice
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.flat import event_of
+from earsight_protos.statuses import MEANINGS
 
 from ..pipeline.errors import BadInput, NotFound
 from ..pipeline.outlet import cursor
 from ..pipeline.sieve import Span
-
-ALL_IS_WELL = ("clear", "online")
 
 
 def parse_cursor(seq: str) -> tuple[int, int]:
@@ -27,7 +26,7 @@ class History:
     def __init__(self, epoch: int, events: int, frames: int) -> None:
         self.epoch, self.count = epoch, 0
         self._events: deque[pb.WatchResponse] = deque(maxlen=events)
-        self._open: dict[int, pb.WatchResponse] = {}  # By id. A fault that stands has id 0.
+        self._open: dict[int | str, pb.WatchResponse] = {}  # By id, or a fault by its topic.
         self._frames: dict[int, bytes] = {}  # By id.
         self._max_frames = frames
 
@@ -35,12 +34,16 @@ class History:
         self.count += 1
         self._events.append(response)
         event = event_of(response)
-        key = event.id if isinstance(event, Span) else 0
+        key: int | str
+        if isinstance(event, Span):
+            key, stands = event.id, not event.final
+        else:
+            key, stands, _ = MEANINGS[event.code]
         self._open.pop(key, None)
-        if not (event.final if key else event.code in ALL_IS_WELL):
+        if stands:
             self._open[key] = response
         if jpeg:
-            self._frames[key] = jpeg
+            self._frames[event.id] = jpeg
         while len(self._frames) > self._max_frames:
             del self._frames[next(iter(self._frames))]
 

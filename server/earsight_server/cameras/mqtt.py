@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import secrets
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -14,11 +15,13 @@ from earsight_protos import earsight_pb2 as pb
 from earsight_protos.flat import flat, flat_json
 
 from ..pipeline.errors import BadSetup, Unavailable
-from .discovery import State, entities
+from .discovery import RELISTENING_SECONDS, State, began, camera_of, entities
 from .mqtt_settings import MqttSettings
 
 log = logging.getLogger(__name__)
 KEEPALIVE_SECONDS, LONGEST_WAIT = 15, 5
+# Home Assistant listens to an entity only once it has read its discovery message.
+DISCOVERY_SECONDS = 2.0
 PORT, TLS_PORT = 1883, 8883
 
 Subscribe = Callable[[pb.SubscribeRequest], AsyncIterator[pb.WatchResponse]]
@@ -26,17 +29,23 @@ Subscribe = Callable[[pb.SubscribeRequest], AsyncIterator[pb.WatchResponse]]
 
 class Publisher:
     """Events that come while the broker is away are not sent later, when they would set off an
-    automation at the wrong time. Nothing that a camera has seen or heard is retained."""
+    automation at the wrong time. Dangers that are still open are. Nothing that a camera has seen
+    or heard is retained."""
 
     def __init__(self, settings: MqttSettings, cameras: Iterable[str]) -> None:
         self._settings, self._status = settings, f"{settings.topic}/status"
         self._states = {name: State() for name in cameras}
         self._loop, self._trouble = asyncio.get_running_loop(), ""
-        self._client = client = Client(CallbackAPIVersion.VERSION2)
+        self._published: dict[str, dict[str, Any]] = {}
+        self._restating: asyncio.TimerHandle | None = None
+        self._stopping = False
+        # With an id, the broker drops a dead link as soon as its client is back.
+        self._client = client = Client(
+            CallbackAPIVersion.VERSION2, f"earsight{secrets.token_hex(7)}"
+        )
         if settings.username:
             client.username_pw_set(settings.username, settings.password.get_secret_value())
-        secure = settings.tls or settings.ca is not None
-        if secure:
+        if settings.secure:
             try:
                 client.tls_set(str(settings.ca) if settings.ca else None)
             except OSError as error:
@@ -45,7 +54,7 @@ class Publisher:
         client.reconnect_delay_set(1, LONGEST_WAIT)
         client.on_connect, client.on_message = self._connected, self._heard
         client.on_connect_fail = lambda *_: self._warn("it cannot be reached")
-        port = settings.port or (TLS_PORT if secure else PORT)
+        port = settings.port or (TLS_PORT if settings.secure else PORT)
         client.connect_async(settings.host, port, KEEPALIVE_SECONDS)
 
     @asynccontextmanager
@@ -55,6 +64,7 @@ class Publisher:
         try:
             yield
         finally:
+            self._stopping = True
             for task in tasks:
                 task.cancel()
             self._client.publish(self._status, "offline", retain=True)
@@ -62,19 +72,20 @@ class Publisher:
             await asyncio.to_thread(self._client.loop_stop)
 
     async def _follow(self, name: str, subscribe: Subscribe) -> None:
-        topic, state = f"{self._settings.topic}/{name}", self._states[name]
+        state, loop = self._states[name], self._loop
         while True:
             with suppress(Unavailable):
                 async for response in subscribe(pb.SubscribeRequest(camera=name)):
                     if response.HasField("heartbeat"):
                         continue
-                    before, began = state.values(), state.add(response)
+                    has_begun = state.add(response, loop.time())
                     if not response.HasField("ready"):
-                        self._client.publish(f"{topic}/events", flat_json(flat(response)))
-                    if began:
-                        self._client.publish(f"{topic}/began", json.dumps(began))
-                    if state.values() != before:
-                        self._publish_state(name)
+                        self._publish_event(name, response, has_begun)
+                    # Later, since a closing and the status that says why come together.
+                    loop.call_soon(self._publish_state, name)
+                    if response.HasField("status"):
+                        loop.call_later(RELISTENING_SECONDS + 0.01, self._publish_state, name)
+            state.lose(loop.time())
             await asyncio.sleep(1)
 
     def _announce(self) -> None:
@@ -82,15 +93,41 @@ class Publisher:
         for name in self._states:
             for topic, config in entities(settings.topic, settings.discovery, name):
                 self._client.publish(topic, json.dumps(config), retain=True)
-        self._client.publish(self._status, "online", retain=True)
-        # Home Assistant listens for a state only once it has read the discovery message.
-        for delay in (0, 2):
-            for name in self._states:
-                self._loop.call_later(delay, self._publish_state, name)
+        self._say_online()
+        self._restate([])
+        if self._restating:
+            self._restating.cancel()
+        dangers = [(name, each) for name, state in self._states.items() for each in state.dangers]
+        self._restating = self._loop.call_later(DISCOVERY_SECONDS, self._restate, dangers)
+
+    def _say_online(self) -> None:
+        if not self._stopping:
+            self._client.publish(self._status, "online", retain=True)
+
+    def _restate(self, dangers: list[tuple[str, pb.WatchResponse]]) -> None:
+        self._published.clear()
+        for name in self._states:
+            self._publish_state(name)
+        for name, response in dangers:
+            self._publish_event(name, response, has_begun=True)
+
+    def _publish_event(self, name: str, response: pb.WatchResponse, has_begun: bool) -> None:
+        topic = f"{self._settings.topic}/{name}"
+        self._client.publish(f"{topic}/events", flat_json(flat(response)))
+        if has_begun:
+            self._client.publish(f"{topic}/began", json.dumps(began(response)))
 
     def _publish_state(self, name: str) -> None:
-        values = self._states[name].values()
-        self._client.publish(f"{self._settings.topic}/{name}/state", json.dumps(values))
+        topic, values = (
+            f"{self._settings.topic}/{name}",
+            self._states[name].values(self._loop.time()),
+        )
+        if values != self._published.get(name):
+            self._published[name] = values
+            senses = {"seeing": values["connected"], "hearing": values["danger"] is not None}
+            self._client.publish(f"{topic}/state", json.dumps(values))
+            for sense, works in senses.items():
+                self._client.publish(f"{topic}/{sense}", "online" if works else "offline")
 
     # These run on the client's own thread.
 
@@ -99,11 +136,20 @@ class Publisher:
             return self._warn(str(reason))
         self._trouble = ""
         log.info("Publishing to MQTT at %s", self._settings.host)
-        client.subscribe(f"{self._settings.discovery}/status")
+        discovery = self._settings.discovery
+        for topic in (f"{discovery}/status", f"{discovery}/+/+/+/config", self._status):
+            client.subscribe(topic)
         self._loop.call_soon_threadsafe(self._announce)
 
     def _heard(self, client: Client, _: Any, message: Any) -> None:
-        if message.payload == b"online":  # Home Assistant has started.
+        if message.topic == self._status:
+            if message.payload == b"offline":  # The will of an earlier link, which the broker kept.
+                self._loop.call_soon_threadsafe(self._say_online)
+        elif message.topic.endswith("/config"):
+            camera = camera_of(message.payload, self._settings.topic)
+            if message.retain and camera and camera not in self._states:
+                client.publish(message.topic, b"", retain=True)
+        elif message.payload == b"online":  # Home Assistant has started.
             self._loop.call_soon_threadsafe(self._announce)
 
     def _warn(self, trouble: str) -> None:

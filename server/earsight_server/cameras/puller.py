@@ -8,6 +8,7 @@ import time
 from collections.abc import AsyncGenerator, Generator, Iterator
 from contextlib import closing, suppress
 from itertools import chain
+from typing import NamedTuple
 
 import av
 from av.codec.hwaccel import HWAccel
@@ -15,6 +16,7 @@ from av.codec.hwaccel import HWAccel
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.feeds import FeedError
 from earsight_protos.flat import event_of
+from earsight_protos.statuses import Code, status
 
 from ..backend import Pulled
 from ..engines import Engines
@@ -24,7 +26,7 @@ from ..pipeline.engine import Engine
 from ..pipeline.errors import BadInput
 from ..pipeline.outlet import Outlet, Present
 from ..pipeline.picture import Picture
-from ..pipeline.sieve import Span
+from ..pipeline.sieve import Span, is_danger
 from ..pipeline.stream import run_stream
 from .settings import CameraSettings
 
@@ -37,8 +39,18 @@ PULSE_SECONDS, STOP_SECONDS = 1.0, 2.0
 QUIETEST = 1e-10  # In power: -100 dBFS.
 
 
+class _Sense(NamedTuple):
+    name: str
+    lost: Code
+    back: Code
+
+
+PICTURE = _Sense("picture", Code.NO_PICTURE, Code.CLEAR)
+SOUND = _Sense("sound", Code.NO_SOUND, Code.SOUND_BACK)
+
+
 class Puller:
-    """Its own statuses have only a code, and can repeat."""
+    """Its statuses can repeat."""
 
     def __init__(
         self, name: str, settings: CameraSettings, engines: Engines, hardware: HWAccel | None
@@ -50,7 +62,8 @@ class Puller:
         self._pulled: asyncio.Queue[Pulled | Exception] = asyncio.Queue()
         self._stopped = threading.Event()
         self._reason = Exception()
-        self._trouble = ""
+        self._trouble, self._connected = "", False
+        self._heard_at: float | None = None  # None for a camera that has never offered sound.
         self._metrics.reconnects.labels(name)
 
     @property
@@ -58,7 +71,13 @@ class Puller:
         return time.monotonic() - max(self.present.seen_at, self._began)
 
     @property
+    def sound_age(self) -> float | None:
+        return None if self._heard_at is None else time.monotonic() - self._heard_at
+
+    @property
     def audio_level(self) -> float:
+        if (self.sound_age or 0) > self._settings.timeout:
+            return 10 * math.log10(QUIETEST)
         return 10 * math.log10(self.present.power + QUIETEST)
 
     async def pulled(self) -> AsyncGenerator[Pulled, None]:
@@ -86,12 +105,15 @@ class Puller:
             self._loop.call_soon_threadsafe(self._pulled.put_nowait, item)
 
     def _send(self, response: pb.WatchResponse, picture: Picture | None) -> None:
-        if isinstance(event := event_of(response), Span) and not event.final:
+        event = event_of(response)
+        if is_danger(event) and event.final and not self._connected:
+            return  # It is closed together with the `offline` status, so as not to be an all-clear.
+        if isinstance(event, Span) and not event.final:
             picture = picture or self.present.fresh_picture()
         self._put(Pulled(response, picture.jpeg() if picture and self._settings.frames else None))
 
     def _report(self, code: str) -> None:
-        self._put(Pulled(pb.WatchResponse(status=pb.Status(code=code))))
+        self._put(Pulled(pb.WatchResponse(status=status(code, self.present.position))))
 
     def _run(self) -> None:
         stream_id.set(self._name)
@@ -112,7 +134,7 @@ class Puller:
             if cause != self._trouble:
                 log.warning("Camera %s is offline: %s", self._name, cause)
             self._trouble = cause
-            self._report("offline")
+            self._report(Code.OFFLINE)
             self._metrics.reconnects.labels(self._name).inc()
             wait = FIRST_WAIT if time.monotonic() - began > STEADY_SECONDS else wait
             self._stopped.wait(REFUSED_WAIT if refused else wait)
@@ -120,7 +142,7 @@ class Puller:
         self._put(self._reason)
 
     def _connection(self) -> None:
-        """A new bundle takes over between two frames."""
+        """A new bundle takes over between two frames, but never during a danger."""
         config, framing = self._settings.config(), self._settings.framing()
         with closing(self._frames()) as frames:
             while first := next(frames, None):
@@ -134,7 +156,7 @@ class Puller:
     ) -> Iterator[TimedFrame]:
         for frame in chain([first], frames):
             yield frame._replace(time=max(frame.time - first.time, 0))
-            if engine is not self._engines.current:
+            if engine is not self._engines.current and not self.present.hears_danger:
                 return
 
     def _frames(self) -> Generator[TimedFrame, None, None]:
@@ -146,31 +168,47 @@ class Puller:
                 closing(decoder.opened(feed)) as frames,
             ):
                 paced = self._paced(frames) if feed.format.name == "hls" else frames
+                if feed.streams.audio and self._heard_at is None:
+                    self._heard_at = time.monotonic()
                 yield from self._watched(paced, bool(feed.streams.video))
         except FeedError as error:
             raise BadInput(str(error)) from error
+        finally:
+            self._connected = False
 
     def _watched(self, frames: Iterator[TimedFrame], has_video: bool) -> Iterator[TimedFrame]:
-        """Sound can go on when the picture has frozen, and so keep the timeout from passing."""
-        last_picture: float | None = None
-        blind = False
+        """One track can go on when the other has stopped, and so keep the timeout from passing."""
+        expected = [PICTURE] * has_video + [SOUND] * (self._heard_at is not None)
+        latest: dict[_Sense, float] = {}
+        missing: set[_Sense] = set()
         for number, frame in enumerate(frames):
             if self._stopped.is_set():
                 return
             if number == 0:
-                self._trouble = ""
+                self._trouble, self._connected = "", True
                 log.info("Camera %s is online", self._name)
-            if isinstance(frame.frame, av.VideoFrame):
-                if blind and last_picture is None:
-                    self._report("picture")
-                last_picture = frame.time
-            elif has_video and frame.time - (last_picture or 0) > self._settings.timeout:
-                if last_picture is not None:
-                    raise BadInput("its picture has stopped")
-                if not blind:
-                    self._report("no_picture")
-                blind = True
+            own = SOUND if isinstance(frame.frame, av.AudioFrame) else PICTURE
+            if own is SOUND:
+                self._heard_at = time.monotonic()
+            # The sound may have been lost on an earlier connection.
+            is_back = own not in latest and (own in missing or own is SOUND)
+            latest[own] = frame.time
+            for sense in expected:
+                if (
+                    sense not in missing
+                    and frame.time - latest.get(sense, 0) > self._settings.timeout
+                ):
+                    if sense is SOUND or sense not in latest:
+                        self._report(sense.lost)
+                    if sense in latest:
+                        raise BadInput(f"its {sense.name} has stopped")
+                    missing.add(sense)
+            missing.discard(own)
+            if is_back and own is PICTURE:
+                self._report(own.back)
             yield frame
+            if is_back and own is SOUND:  # After the connection's own `online`.
+                self._report(own.back)
 
     def _paced(self, frames: Iterator[TimedFrame]) -> Iterator[TimedFrame]:
         due = reached = 0.0

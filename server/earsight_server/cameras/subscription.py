@@ -11,7 +11,7 @@ from ..pipeline.errors import BadInput
 from ..pipeline.outlet import cursor
 from ..pipeline.sieve import Sieve, Span, is_danger
 from ..pipeline.vocabulary import Vocabulary
-from ..tables import nearest
+from ..tables import hint
 from .history import History, parse_cursor
 
 TYPES = {"caption": pb.Caption, "sound": pb.Sound, "scene": pb.Scene}
@@ -20,27 +20,31 @@ MAX_WORDS, MAX_WORD_LENGTH = 256, 100
 
 def wanted_by(wanted: pb.EventFilter, manifest: Manifest) -> Callable[[Span], bool]:
     for name in set(wanted.types) - TYPES.keys():
-        raise BadInput(
-            f"there is no type {name[:40]!r}; did you mean {nearest(name[:40], TYPES)!r}?"
-        )
+        advice = hint(name[:40], TYPES) or f"; there are: {', '.join(TYPES)}"
+        raise BadInput(f"there is no type {name[:40]!r}{advice}")
     if not 0 <= wanted.min_score <= 1:
         raise BadInput("filter.min_score must be from 0 to 1")
     if len(wanted.words) > MAX_WORDS or any(len(each) > MAX_WORD_LENGTH for each in wanted.words):
         raise BadInput(f"a filter may have {MAX_WORDS} words, of {MAX_WORD_LENGTH} characters each")
     types = tuple(TYPES[name] for name in wanted.types or TYPES)
-    vocabulary = Vocabulary(manifest.sound, manifest.taught, pb.SoundOptions(labels=wanted.labels))
+    sounds = pb.SoundOptions(labels=wanted.labels, muted=wanted.muted)
+    vocabulary = Vocabulary(manifest.sound, manifest.taught, sounds)
     labels = {vocabulary.labels[index].name for index in vocabulary.told_as}
+    left_out = set(vocabulary.names) - labels  # A later bundle may have labels that are in neither.
     phrases = "|".join(re.escape(" ".join(each.split())) for each in wanted.words)
     words = re.compile(rf"(?<!\w)({phrases})(?!\w)" if phrases else "", re.IGNORECASE)
 
     def wants(event: Span) -> bool:
+        if isinstance(event, pb.Sound):
+            if is_danger(event):
+                return event.label not in left_out
+            if wanted.dangers_only or event.label in left_out:
+                return False
         if not isinstance(event, types):
             return False
         if isinstance(event, pb.Caption):
             return bool(words.search(event.text))
         if isinstance(event, pb.Sound) and wanted.labels and event.label not in labels:
-            return False
-        if isinstance(event, pb.Sound) and wanted.dangers_only and not is_danger(event):
             return False
         return event.score >= wanted.min_score
 

@@ -9,11 +9,9 @@ from typing import Any, Self
 from ray.exceptions import RayError, RayTaskError
 from ray.serve.exceptions import RayServeException
 
-from earsight_protos import earsight_pb2 as pb
-
 from ..logs import stream_id
 from ..pipeline.errors import Unavailable
-from .replica import Errand, Sent, deliver
+from .replica import Errand, Sent, Watched, deliver
 
 PLACING_SECONDS, DELIVERY_SECONDS = 4.0, 5.0
 MAX_BACKLOG_BYTES, BACKLOG_POLL_SECONDS = 2 * 2**20, 0.02
@@ -40,7 +38,7 @@ async def reached(work: Awaitable[Any], seconds: float | None) -> Any:
 
 
 class Leg:
-    def __init__(self, handle: Any, subject: pb.StreamConfig | str) -> None:
+    def __init__(self, handle: Any, subject: Watched | str) -> None:
         self._key = f"{stream_id.get()}-{secrets.token_hex(3)}"
         self._call = handle.options(stream=True).call.remote(self._key, subject)
         self._numbers = count()

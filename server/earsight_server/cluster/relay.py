@@ -8,15 +8,19 @@ from typing import Any
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.limits import HEARTBEAT_SECONDS
+from earsight_protos.statuses import Code
 
 from ..backend import Responses
 from ..pipeline.errors import Busy
-from ..splicing import MISSED, Splicer
+from ..pipeline.scheduler import Asker
+from ..splicing import Splicer
 from .joining import Rejoiner
 from .leg import Leg, Lost
-from .replica import Sent
+from .replica import Sent, Watched
 
-TRIES = 4  # Serve picks by counting calls, and so can pick a replica that is full.
+TRIES = (
+    4  # Serve picks by counting calls, and so can pick a replica that is full. The last takes it.
+)
 MOVING_SECONDS, RETRY_SECONDS = 30.0, 0.25
 MAX_UNSENT, MAX_UNSENT_BYTES = 64, 2**20
 LIVE_HEARTBEAT_SECONDS, QUIET_BEATS = 1.0, 4
@@ -24,8 +28,13 @@ LIVE_HEARTBEAT_SECONDS, QUIET_BEATS = 1.0, 4
 
 class Relay:
     def __init__(
-        self, handle: Any, config: pb.StreamConfig, requests: AsyncIterator[pb.WatchRequest]
+        self,
+        handle: Any,
+        config: pb.StreamConfig,
+        requests: AsyncIterator[pb.WatchRequest],
+        asker: Asker,
     ) -> None:
+        self._asker = asker
         self._handle, self._config, self._requests = handle, config, requests
         self._live, self._regular = config.mode == pb.MODE_LIVE, config.heartbeat_seconds
         if self._live:  # They show that the replica is alive.
@@ -60,7 +69,7 @@ class Relay:
         tries, deadline = 0, 0.0
         while True:
             try:
-                async with aclosing(self._leg()) as responses:
+                async with aclosing(self._leg(choosy=tries < TRIES - 1)) as responses:
                     async for response in responses:
                         self._moving = False
                         yield response
@@ -72,8 +81,8 @@ class Relay:
                         yield response
                     if not (self._live and self._rejoiner.possible and isinstance(fault, Lost)):
                         raise
-                    yield self._splicer.status(*MISSED, time.time())
-                    self._moving, deadline = True, time.monotonic() + MOVING_SECONDS
+                    yield self._splicer.status(Code.MISSED, time.time())
+                    self._moving, tries, deadline = True, 0, time.monotonic() + MOVING_SECONDS
                     self._unsent = [*self._last]
                     self._taken.set()
                 elif time.monotonic() > deadline if self._ready else tries >= TRIES:
@@ -81,9 +90,9 @@ class Relay:
                 elif self._ready:
                     await asyncio.sleep(RETRY_SECONDS)
 
-    async def _leg(self) -> Responses:
+    async def _leg(self, choosy: bool) -> Responses:
         quiet = QUIET_BEATS * (self._config.heartbeat_seconds or HEARTBEAT_SECONDS)
-        async with Leg(self._handle, self._config) as leg:
+        async with Leg(self._handle, Watched(self._config, self._asker, choosy)) as leg:
             results = leg.results(max(quiet, QUIET_BEATS))
             ready = await anext(results)
             if self._ready:

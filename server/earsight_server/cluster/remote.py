@@ -19,6 +19,7 @@ from ..backend import STOPPING, Pulled, Responses
 from ..logs import stream_id
 from ..pipeline.errors import BadSetup, Unavailable
 from ..pipeline.metrics import Metrics
+from ..pipeline.scheduler import Asker
 from ..settings import Settings
 from .leg import PLACING_SECONDS, Leg, reached
 from .relay import Relay
@@ -43,7 +44,7 @@ def _deploy(settings: Settings) -> Any:
     serve.start(proxy_location="Disabled")
     deployment = serve.deployment(
         ray_actor_options={"num_cpus": settings.threads, "num_gpus": cluster.gpus},
-        # A replica refuses by its own load. Serve's limit would queue a stream without end.
+        # A replica goes by its own load. Serve's limit would queue a stream without end.
         max_ongoing_requests=2 * (settings.max_streams + len(settings.cameras)) + 64,
         autoscaling_config={
             "min_replicas": cluster.min_replicas,
@@ -99,9 +100,9 @@ class Remote:
             relay.stop(Unavailable(STOPPING))
 
     async def watch(
-        self, config: pb.StreamConfig, requests: AsyncIterator[pb.WatchRequest]
+        self, config: pb.StreamConfig, requests: AsyncIterator[pb.WatchRequest], asker: Asker
     ) -> Responses:
-        self._relays.add(relay := Relay(self._handle, config, requests))
+        self._relays.add(relay := Relay(self._handle, config, requests, asker))
         try:
             async with aclosing(relay.responses()) as responses:
                 async for response in responses:
@@ -126,17 +127,17 @@ class Remote:
                 del self._owners[camera]
 
     async def picture(self, camera: str) -> bytes:
-        return await self._owner(camera).ask(pb.GetFrameRequest(camera=camera))
+        return await self._owner(camera).ask(None)
 
-    async def describe(self, request: pb.DescribeRequest) -> pb.DescribeResponse:
+    async def describe(self, request: pb.DescribeRequest, asker: Asker) -> pb.DescribeResponse:
         if request.HasField("camera"):
-            return await self._owner(request.camera).ask(request)
-        return await reached(self._handle.describe.remote(request), None)
+            return await self._owner(request.camera).ask((request, asker))
+        return await reached(self._handle.describe.remote(request, asker), None)
 
     async def families(self) -> list[Metric]:
         """This process's, and each replica's under its rank."""
         merged = {family.name: family for family in self.metrics.registry.collect()}
-        for name in ("earsight_capacity_streams", "earsight_load_ratio"):
+        for name in ("earsight_capacity_streams", "earsight_load_ratio", "earsight_paused_streams"):
             merged[name].samples.clear()
         with suppress(Unavailable):
             asked = self._handle.broadcast("families").results_async(return_exceptions=True)

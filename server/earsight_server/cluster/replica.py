@@ -23,7 +23,8 @@ from ..engines import Engines
 from ..local import SWITCH_SECONDS, Local
 from ..memory import set_aside_modules
 from ..outcomes import CODES
-from ..pipeline.errors import Unavailable
+from ..pipeline.errors import Busy, Unavailable
+from ..pipeline.scheduler import Asker
 from ..settings import Settings
 
 LEASE_SECONDS = 10.0  # A camera is let go if the front end has not asked after it for this long.
@@ -32,10 +33,18 @@ ITEM_BYTES = 10_000  # What any item counts for in a backlog, beside its own siz
 
 
 class Errand(NamedTuple):
-    """A request to a camera's owner, or the reply to it."""
+    """A request to a camera's owner, or the reply to it. None asks for its picture."""
 
     number: int
     body: Any
+
+
+class Watched(NamedTuple):
+    """A stream to run. While it is `choosy`, a full replica refuses it, so that another is tried."""
+
+    config: pb.StreamConfig
+    asker: Asker
+    choosy: bool
 
 
 # To a stream: a request, None for the end of them, or a fault to end them with.
@@ -85,10 +94,10 @@ class Replica:
     async def families(self) -> tuple[int, list[Metric]]:
         return serve.get_replica_context().rank.rank, await self._local.families()
 
-    async def describe(self, request: pb.DescribeRequest) -> Any:
-        return await _or_fault(self._local.describe(request))
+    async def describe(self, request: pb.DescribeRequest, asker: Asker) -> Any:
+        return await _or_fault(self._local.describe(request, asker))
 
-    async def call(self, key: str, subject: pb.StreamConfig | str) -> AsyncIterator[Any]:
+    async def call(self, key: str, subject: Watched | str) -> AsyncIterator[Any]:
         """A stream's responses, or a camera's events."""
         logs.stream_id.set(key)
         self.inboxes[key] = inbox = _Inbox()
@@ -96,8 +105,17 @@ class Replica:
         if isinstance(subject, str):
             results, lease = self._camera(subject, inbox), LEASE_SECONDS
         else:
-            results, lease = self._local.watch(subject, aiter(inbox)), 2 * self._idle_seconds
+            results, lease = (
+                self._local.watch(subject.config, aiter(inbox), subject.asker),
+                2 * self._idle_seconds,
+            )
         try:
+            if (
+                isinstance(subject, Watched)
+                and subject.choosy
+                and not self._local.has_room(subject.config)
+            ):
+                raise Busy("this replica is at its capacity")
             yield ray.get_runtime_context().current_actor
             async with aclosing(results):
                 async for result in results:
@@ -123,8 +141,7 @@ class Replica:
                     results.put_nowait(pulled)
 
         async def run(number: int, request: Any) -> None:
-            describing = isinstance(request, pb.DescribeRequest)
-            work = self._local.describe(request) if describing else self._local.picture(name)
+            work = self._local.describe(*request) if request else self._local.picture(name)
             results.put_nowait(Errand(number, await _or_fault(work)))
 
         async def take_errands() -> None:

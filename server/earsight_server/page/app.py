@@ -13,7 +13,7 @@ from earsight_protos import earsight_pb2 as pb
 from earsight_protos.flat import flat, flat_json
 from earsight_protos.limits import MAX_MESSAGE_BYTES
 
-from ..access import Access, Grant
+from ..access import Access, Caller
 from ..backend import Responses
 from ..hub import Hub
 from ..intake import parsed
@@ -41,7 +41,7 @@ STATUSES = {
 COOKIE, COOKIE_SECONDS = "earsight", 365 * 86_400
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
-Route = Callable[[web.Request, Grant, web.WebSocketResponse], Awaitable[web.StreamResponse]]
+Route = Callable[[web.Request, Caller, web.WebSocketResponse], Awaitable[web.StreamResponse]]
 
 
 class _Routes:
@@ -53,11 +53,13 @@ class _Routes:
             socket = web.WebSocketResponse(max_msg_size=MAX_MESSAGE_BYTES, compress=False)
             with accounted(method, self._hub.metrics) as outcome:
                 cookie = f"Bearer {request.cookies.get(COOKIE, '')}"
-                grant = self._access.grant(request.headers.get("Authorization", cookie))
-                outcome.token = grant.name
-                grant.require_service()
+                authorization = request.headers.get("Authorization", cookie)
+                peer = request.get_extra_info("peername", ())[:2]
                 try:
-                    return await route(request, grant, socket)
+                    async with self._access.call(
+                        authorization, ":".join(map(str, peer)), outcome
+                    ) as caller:
+                        return await route(request, caller, socket)
                 except web.HTTPException as error:
                     raise BadInput(error.text) from error
             return await _fault(outcome, socket)
@@ -76,31 +78,31 @@ class _Routes:
         )
         return response
 
-    async def cameras(self, _: web.Request, grant: Grant, __: object) -> web.Response:
-        found = await self._hub.list_cameras(pb.ListCamerasRequest(), grant)
+    async def cameras(self, _: web.Request, caller: Caller, __: object) -> web.Response:
+        found = await self._hub.list_cameras(pb.ListCamerasRequest(), caller)
         return web.json_response([{"name": each.name, "up": each.up} for each in found.cameras])
 
-    async def frame(self, request: web.Request, grant: Grant, _: object) -> web.Response:
+    async def frame(self, request: web.Request, caller: Caller, _: object) -> web.Response:
         camera, seq = request.query.get("camera", ""), request.query.get("seq", "")
-        found = await self._hub.get_frame(pb.GetFrameRequest(camera=camera, seq=seq), grant)
+        found = await self._hub.get_frame(pb.GetFrameRequest(camera=camera, seq=seq), caller)
         return web.Response(body=found.jpeg, content_type="image/jpeg")
 
-    async def describe(self, request: web.Request, grant: Grant, _: object) -> web.Response:
+    async def describe(self, request: web.Request, caller: Caller, _: object) -> web.Response:
         asked = parsed(pb.DescribeRequest, (await request.read()).decode(errors="replace"))
-        return web.json_response(MessageToDict(await self._hub.describe(asked, grant)))
+        return web.json_response(MessageToDict(await self._hub.describe(asked, caller)))
 
     async def watch(
-        self, request: web.Request, grant: Grant, socket: web.WebSocketResponse
+        self, request: web.Request, caller: Caller, socket: web.WebSocketResponse
     ) -> web.StreamResponse:
         await socket.prepare(request)
-        return await self._send(self._hub.watch(_requests(socket), grant), socket)
+        return await self._send(self._hub.watch(_requests(socket), caller), socket)
 
     async def subscribe(
-        self, request: web.Request, grant: Grant, socket: web.WebSocketResponse
+        self, request: web.Request, caller: Caller, socket: web.WebSocketResponse
     ) -> web.StreamResponse:
         await socket.prepare(request)
         camera, after = request.query.get("camera", ""), request.query.get("after", "")
-        responses = self._hub.subscribe(pb.SubscribeRequest(camera=camera, after=after), grant)
+        responses = self._hub.subscribe(pb.SubscribeRequest(camera=camera, after=after), caller)
         reading = asyncio.create_task(socket.receive())  # Or the browser's goodbye goes unheard.
         try:
             return await self._send(responses, socket)

@@ -11,19 +11,18 @@ import numpy as np
 
 from earsight_protos.bundle_pb2 import CaptionModel
 from earsight_protos.limits import MAX_QUESTION_LENGTH
+from earsight_protos.statuses import MEANINGS, Code
 
 from .decoders import Image
 from .errors import BadInput
 from .picture import Picture
-from .questions import CANNOT_TELL, Kind, about_people, as_yes_or_no, kind_of, verdict
+from .questions import CANNOT_TELL, Kind, about_people, as_yes_or_no, is_verdict, kind_of, verdict
 from .reply import Prose, Reading
-from .view import CLEAR, STATUS_TEXTS, View
+from .view import CLEAR, View
 from .vlm import Vlm
 
 GRID = 2  # Tiles along each side.
 MAX_TOKENS = 120
-OLD_CONTEXT = 256
-NO_PICTURE = "no_picture"
 # The model's chat template.
 IMAGE, EDGE = "<image>", "<fake_token_around_image>"
 TEMPLATE = "<|im_start|>User:{images}{question}<end_of_utterance>\nAssistant:{opening}"
@@ -53,9 +52,9 @@ class Subject:
     @classmethod
     def of(cls, inquiry: Inquiry, model: CaptionModel) -> Self:
         if (picture := inquiry.picture) is None:
-            return cls(inquiry, NO_PICTURE, [])
+            return cls(inquiry, Code.NO_PICTURE, [])
         tiles = []
-        if inquiry.detail and model.context and picture.longest_side > 1.25 * model.size:
+        if inquiry.detail and picture.longest_side > 1.25 * model.size:
             rows = np.split(picture.rgb(GRID * model.size), GRID)
             tiles = [np.ascontiguousarray(t) for row in rows for t in np.split(row, GRID, axis=1)]
         condition = View.of(picture).condition
@@ -69,9 +68,9 @@ class Subject:
         """What to say if the VLM is not to be asked."""
         if kind_of(self.inquiry.question) == Kind.SAFETY:
             return "I can't judge what is safe."
-        if self.condition == NO_PICTURE:
+        if self.condition == Code.NO_PICTURE:
             return "There is no picture."
-        return "" if self.condition == CLEAR else STATUS_TEXTS[self.condition]
+        return "" if self.condition == CLEAR else MEANINGS[self.condition].text
 
 
 def _has_edges(pixels: np.ndarray) -> bool:
@@ -94,6 +93,9 @@ class Answers:
         if kind == Kind.DESCRIPTION:
             yield from self._description(inquiry.picture, subject)
             return
+        if kind == Kind.UNKNOWABLE:
+            yield CANNOT_TELL
+            return
         if kind == Kind.PEOPLE:
             yield about_people(self._caption(inquiry.picture)[0])
             return
@@ -108,6 +110,9 @@ class Answers:
         reading, text = kind == Kind.READING, ""
         told = self._read(seen) if reading else self._write(seen, inquiry.question, Prose(2, True))
         for text in told:
+            if not reading and is_verdict(text):  # It has not been weighed against a blank view.
+                text = ""
+                break
             yield text
         yield text or ("I can't make out any text." if reading else CANNOT_TELL)
 
@@ -153,7 +158,7 @@ class Answers:
         self, seen: list[Image], question: str, reply: Prose | Reading, opening: str = ""
     ) -> Iterator[str]:
         prompt = self._prompt(seen, question, opening and f" {opening}")
-        most = min(MAX_TOKENS, (self.stock.context or OLD_CONTEXT) - len(prompt))
+        most = min(MAX_TOKENS, self.stock.context - len(prompt))
         read = self._vlm.decoder.begin_one(seen, len(prompt) + most)
         tokens: list[int] = []
         complete = False
@@ -175,6 +180,6 @@ class Answers:
         question = question.strip().replace("<", "< ")  # So that it holds no token of the template.
         text = TEMPLATE.format(images=images + EDGE, question=question, opening=opening)
         tokens: list[int] = self._tokenizer.encode(text).ids
-        if len(tokens) >= (self.stock.context or OLD_CONTEXT):
+        if len(tokens) >= self.stock.context:
             raise BadInput("the question is too long for this bundle's captioner")
         return tokens

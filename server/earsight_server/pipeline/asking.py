@@ -1,7 +1,7 @@
 """Answers one stream's requests to describe or to explain, without holding its media up."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from functools import partial
 
 from earsight_protos.earsight_pb2 import Answer, Ask
@@ -11,6 +11,7 @@ from .engine import Engine
 from .errors import BadInput
 from .lane import Lane
 from .outlet import Outlet
+from .scheduler import Asker
 from .sentence import as_sentence
 from .stills import still
 
@@ -18,25 +19,31 @@ MAX_WAITING = 1024  # All but the newest are answered at once, with nothing.
 
 
 def answer(
-    engine: Engine, inquiry: Inquiry, on_words: Callable[[str], object], wanted: Callable[[], bool]
+    engine: Engine,
+    inquiry: Inquiry,
+    asker: Asker,
+    on_words: Callable[[str], object],
+    wanted: Callable[[], bool],
 ) -> tuple[str, str]:
-    """Blocks, and returns the whole text and the view's condition. It goes ahead of captions, and
-    gives up with what it has as soon as it is no longer wanted."""
+    """Blocks, and returns the whole text and the view's condition. It gives up with what it
+    has as soon as it is no longer wanted."""
     subject = Subject.of(inquiry, engine.answers.stock)
 
-    def write() -> str:
+    def write() -> Generator[None, None, str]:
         told, words = "", engine.answers.words(subject)
         while wanted() and (text := next(words, None)) is not None:
             if text != told:
                 on_words(told := text)
+            yield
         return told
 
-    return subject.excuse or engine.captions.ahead(write).result(), subject.condition
+    text = subject.excuse or engine.captions.submit_steps(write(), asker).result()
+    return text, subject.condition
 
 
 class Asking:
-    def __init__(self, engine: Engine, outlet: Outlet) -> None:
-        self._engine, self._outlet = engine, outlet
+    def __init__(self, engine: Engine, outlet: Outlet, asker: Asker) -> None:
+        self._engine, self._outlet, self._asker = engine, outlet, asker
         self._lane: Lane | None = None  # Most streams never ask.
         self._superseded = threading.Event()
         self._stills: dict[threading.Event, bytes] = {}  # Only the newest is held.
@@ -73,7 +80,9 @@ class Asking:
                 inquiry = Inquiry(still(data), inquiry.question, detail=True)
             text = ""
             if not superseded.is_set():
-                text, _ = answer(self._engine, inquiry, on_words, lambda: not superseded.is_set())
+                text, _ = answer(
+                    self._engine, inquiry, self._asker, on_words, lambda: not superseded.is_set()
+                )
         except BadInput as error:  # A wearer must not lose the stream to one bad photograph.
             text = as_sentence(str(error))
         for each in words:

@@ -9,6 +9,7 @@ import numpy as np
 from earsight_protos.resampling import Resampler
 
 from .decode import decode_file
+from .downmix import OffsetRemover, downmix
 
 SAMPLE_RATE = 16_000
 HOP_SECONDS = 0.25  # Between the windows that the sound models hear.
@@ -17,11 +18,14 @@ MAX_DRIFT = 0.25  # Seconds by which samples may trail their timestamps before s
 
 
 class MonoTrack:
-    """Resamples whatever arrives; sample n lies n / SAMPLE_RATE seconds into the stream."""
+    """Resamples whatever arrives; sample n lies n / SAMPLE_RATE seconds into the stream. Samples
+    come out as each hop is completed, so the result does not depend on the frames' sizes."""
 
     def __init__(self) -> None:
         self._resampler = Resampler("flt", None, SAMPLE_RATE)
         self._count = 0
+        self._pending: list[np.ndarray] = []  # Each (samples, channels).
+        self._offset = OffsetRemover()
 
     def add(self, time: float, frame: av.AudioFrame) -> Iterator[np.ndarray]:
         if time - self._count / SAMPLE_RATE > MAX_DRIFT:
@@ -31,17 +35,29 @@ class MonoTrack:
             for done in range(0, missing, SAMPLE_RATE):
                 yield np.zeros(min(SAMPLE_RATE, missing - done), np.float32)
         frame.pts = None
-        yield from self._mono(self._resampler.resample(frame))
+        yield from self._gather(self._resampler.resample(frame))
 
     def flush(self) -> Iterator[np.ndarray]:
-        return self._mono(self._resampler.flush())
+        yield from self._gather(self._resampler.flush())
+        yield from self._mono()
+        self._offset = OffsetRemover()
 
-    def _mono(self, frames: list[av.AudioFrame]) -> Iterator[np.ndarray]:
-        for resampled in frames:
-            self._count += resampled.samples
-            channels = resampled.to_ndarray().reshape(resampled.samples, -1)
-            mono = channels.mean(axis=1) if channels.shape[1] > 1 else channels[:, 0]
-            yield mono if np.abs(mono).max() <= 1 else np.nan_to_num(mono).clip(-1, 1)
+    def _gather(self, frames: list[av.AudioFrame]) -> Iterator[np.ndarray]:
+        for frame in frames:
+            rest = frame.to_ndarray().reshape(frame.samples, -1)
+            if self._pending and self._pending[0].shape[1] != rest.shape[1]:
+                yield from self._mono()
+            while len(rest):
+                self._pending.append(piece := rest[: HOP_SAMPLES - self._count % HOP_SAMPLES])
+                rest, self._count = rest[len(piece) :], self._count + len(piece)
+                if self._count % HOP_SAMPLES == 0:
+                    yield from self._mono()
+
+    def _mono(self) -> Iterator[np.ndarray]:
+        if self._pending:
+            block, self._pending = np.concatenate(self._pending), []
+            block = block if np.abs(block).max() <= 1 else np.nan_to_num(block).clip(-1, 1)
+            yield self._offset.remove(downmix(block))
 
 
 class Windows:

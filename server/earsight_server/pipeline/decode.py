@@ -34,7 +34,7 @@ Frame = av.VideoFrame | av.AudioFrame
 class TimedFrame(NamedTuple):
     time: float
     duration: float
-    frame: Frame
+    frame: Frame | None  # None for a picture that was not decoded.
 
 
 class Readable(Protocol):
@@ -65,7 +65,10 @@ class Decoder:
         on_damage: Callable[[], None] = lambda: None,
         hardware: HWAccel | None = None,
         containers: str = CONTAINERS,
+        may_decode: Callable[[int], bool] = lambda pixels: True,
     ) -> None:
+        """`may_decode` is asked before each video packet, with the picture's size or 0."""
+        self._may_decode, self._skipping = may_decode, False
         self._live, self._hardware, self._containers = live, hardware, containers
         self._on_damage = on_damage
         self._clock = MediaClock(MAX_GAP)
@@ -89,7 +92,7 @@ class Decoder:
             self._prepare(stream.codec_context)
         with closing(self._demux(container, streams)) as packets:
             for packet in packets:
-                yield from self._decode(packet.stream.codec_context, packet, packet.time_base)
+                yield from self._take(packet.stream.codec_context, packet, packet.is_keyframe)
         for stream in streams:
             yield from self._decode(stream.codec_context, None, stream.time_base)
         self._require_frames()
@@ -104,7 +107,7 @@ class Decoder:
             packet = av.Packet(len(bare.data))
             packet.update(bare.data)
             packet.pts, packet.time_base = bare.microseconds, MICROSECOND
-            yield from self._decode(codecs[bare.kind], packet, MICROSECOND)
+            yield from self._take(codecs[bare.kind], packet, may_be_key=True)
         for codec in codecs.values():
             yield from self._decode(codec, None, MICROSECOND)
         self._require_frames()
@@ -147,6 +150,21 @@ class Decoder:
             codec.options = {"max_pixels": str(MAX_PIXELS)}
             # Frame threads are faster, but each holds back one frame.
             codec.thread_type = "SLICE" if self._live else "AUTO"
+
+    def _take(self, codec: Any, packet: Any, may_be_key: bool) -> Iterator[TimedFrame]:
+        if codec.type == "video":
+            if not self._may_decode(codec.width * codec.height) or (
+                self._skipping and not may_be_key
+            ):
+                self._skipping = self._decoded = True
+                stamp = None if packet.pts is None else float(packet.pts * packet.time_base)
+                time = self._clock.place("video", stamp, DEFAULT_FRAME_SECONDS)
+                yield TimedFrame(time, DEFAULT_FRAME_SECONDS, None)
+                return
+            if self._skipping:
+                self._skipping = False
+                codec.flush_buffers()  # It then gives nothing until a keyframe.
+        yield from self._decode(codec, packet, packet.time_base)
 
     def _decode(self, codec: Any, packet: Any, time_base: Any) -> Iterator[TimedFrame]:
         try:

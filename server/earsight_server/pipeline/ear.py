@@ -34,9 +34,11 @@ class Ear:
     def skip(self, window: np.ndarray) -> None:
         self._unheard.append(window[..., -self._size :])
 
-    def hear(self, window: np.ndarray) -> Tensors:
+    def hear(self, window: np.ndarray, gain: float = 1.0) -> Tensors:
         self.skip(window)
         while self._unheard:
-            outputs = self._infer({"samples": self._unheard.popleft(), **self._state})
+            samples = self._unheard.popleft()
+            samples = samples if gain == 1 else (gain * samples).clip(-1, 1)
+            outputs = self._infer({"samples": samples, **self._state})
             self._state = {name: outputs[f"next_{name}"].copy() for name in self._state}
         return outputs

@@ -8,6 +8,7 @@ import numpy as np
 
 from earsight_protos.bundle_pb2 import LABEL_ROLE_PLACE, SoundModel
 from earsight_protos.earsight_pb2 import Scores, SoundOptions
+from earsight_protos.statuses import Code, status
 
 from . import scenes
 from .audio import HOP_SAMPLES, HOP_SECONDS, MonoTrack, Windows
@@ -35,6 +36,9 @@ class Hearing:
         size = max(HOP_SAMPLES, *(model.window for model in (sound, scene, *taught)))
         self._windows, self._hops, self._unheard_since = Windows(size, HOP_SAMPLES), 0, math.inf
         self._ears = [ear(model) for model in (sound, *taught)]
+        self._lifted_ear = ear(sound)
+        self._dangers = [index for index, label in enumerate(sound.labels) if label.danger]
+        self._heard = self._lost = False
         self._silence = np.zeros(len(self._labels), np.float32)
         self._sounds = SoundEvents(vocabulary, outlet.new_id)
 
@@ -44,15 +48,19 @@ class Hearing:
         self._scenes = scenes.SceneEvents([labels[i] for i in self._places], outlet.new_id)
 
     def add(self, time: float, frame: av.AudioFrame) -> None:
-        self._unheard_since = math.inf
+        if self._lost and self._outlet.live:
+            self._outlet.emit(status(Code.SOUND_BACK, time))
+        self._unheard_since, self._heard, self._lost = math.inf, True, False
         for samples in self._track.add(time, frame):
             self._hear(self._windows.add(samples))
 
     def reached(self, time: float) -> None:
         """Takes the video's time, so that a sound ends even if its track just stops."""
         self._unheard_since = min(self._unheard_since, time)
-        if time - self._unheard_since > LOST_SECONDS:
-            self._outlet.present.power = math.nan
+        if self._heard and not self._lost and time - self._unheard_since > LOST_SECONDS:
+            self._lost = True
+            if self._outlet.live:  # Before the closings, which would pass for an all-clear.
+                self._outlet.emit(status(Code.NO_SOUND, self._unheard_since))
             self._end_events()
 
     def finish(self) -> None:
@@ -63,6 +71,7 @@ class Hearing:
 
     def _end_events(self) -> None:
         self._emit([*self._sounds.finish(), *self._scenes.finish()])
+        self._outlet.present.hears_danger = False
 
     def _hear(self, windows: Iterable[tuple[float, np.ndarray]]) -> None:
         for time, window in windows:
@@ -73,6 +82,7 @@ class Hearing:
             audible = level != Level.SILENT
             scores = self._scores(window, audible)
             self._emit(self._sounds.add(time, scores, level, self._loudness.has_lone_clicks))
+            self._outlet.present.hears_danger = self._sounds.hears_danger
             if self._top:
                 self._outlet.emit(self._top_scores(time, scores))
             self._outlet.observe_lag("sound", time)
@@ -85,11 +95,17 @@ class Hearing:
         return (self._scene_ear.hear(window)["scores"] if self._scene_ear else scores)[self._places]
 
     def _scores(self, window: np.ndarray, audible: bool) -> np.ndarray:
-        if audible:
-            return np.concatenate([ear.hear(window)["scores"] for ear in self._ears])
-        for ear in self._ears:
-            ear.skip(window)
-        return self._silence
+        if not audible:
+            for ear in (*self._ears, self._lifted_ear):
+                ear.skip(window)
+            return self._silence
+        scores = np.concatenate([ear.hear(window)["scores"] for ear in self._ears])
+        if (gain := self._loudness.lift) == 1:
+            self._lifted_ear.skip(window)
+        else:
+            lifted = self._lifted_ear.hear(window, gain)["scores"]
+            scores[self._dangers] = np.maximum(scores[self._dangers], lifted[self._dangers])
+        return scores
 
     def _top_scores(self, time: float, scores: np.ndarray) -> Scores:
         best = np.argsort(-scores, kind="stable")[: self._top].tolist()

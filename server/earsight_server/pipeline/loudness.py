@@ -14,6 +14,11 @@ SILENT_FOR, RECENT, BACKGROUND = 2, 4, 40
 LONE_CLICKS, CLICKS_WITHIN = 3, 16
 CLICK_ABOVE = 1.2  # In power, over the median hop.
 STANDS_OUT = 2.0  # In power, over the background's quietest hop.
+# A tone or a crash that has peaked under FAINT_BELOW for FAINT_FOR hops is heard at LIFTED_TO too.
+FAINT_BELOW, FAINT_FOR, LIFTED_TO = 0.1, 4, 0.4
+TONE_BINS, LOWEST_TONE = 10, 75  # 40 Hz and 300 Hz.
+TONE_SHARE = 0.25  # Of a hop's power, in one such band.
+BRIGHT_FROM, BRIGHT_SHARE = 500, 0.5  # A crash has this share above 2 kHz, and stands out.
 
 
 class Level(Enum):
@@ -25,7 +30,8 @@ class Level(Enum):
 
 class Loudness:
     def __init__(self) -> None:
-        self._peaks: deque[float] = deque(maxlen=SILENT_FOR)
+        self._peaks: deque[float] = deque(maxlen=FAINT_FOR)
+        self._warnings: deque[bool] = deque(maxlen=FAINT_FOR)
         self._powers: deque[float] = deque(maxlen=BACKGROUND)
 
     @property
@@ -34,14 +40,30 @@ class Loudness:
         bar = CLICK_ABOVE * powers[len(powers) // 2]
         return 0 < sum(power > bar for power in powers) <= LONE_CLICKS
 
+    @property
+    def lift(self) -> float:
+        """The gain that a faint tone or crash needs, or 1. Models take a far alarm for a beep."""
+        peak = max(self._peaks)
+        is_faint = SILENT_BELOW <= peak < FAINT_BELOW
+        return LIFTED_TO / peak if is_faint and any(self._warnings) else 1.0
+
     def add(self, window: np.ndarray) -> Level:
         hop = window[-HOP_SAMPLES:]
         slope = hop[1:] - hop[:-1]  # Leaves out rumble, which can outweigh all that is audible.
-        self._peaks.append(float(np.abs(hop).max()))
+        self._peaks.appendleft(peak := float(np.abs(hop).max()))
         self._powers.appendleft(float(slope @ slope))
-        if max(self._peaks) < SILENT_BELOW:
-            return Level.SILENT
         bar = STANDS_OUT * min(self._powers)
-        if self._powers[0] > bar:
+        raised = self._powers[0] > bar
+        self._warnings.append(SILENT_BELOW <= peak < FAINT_BELOW and _may_warn(hop, raised))
+        if max(islice(self._peaks, SILENT_FOR)) < SILENT_BELOW:
+            return Level.SILENT
+        if raised:
             return Level.RAISED
         return Level.FALLEN if max(islice(self._powers, RECENT)) > bar else Level.STEADY
+
+
+def _may_warn(hop: np.ndarray, raised: bool) -> bool:
+    below = np.cumsum(np.abs(np.fft.rfft(hop)[LOWEST_TONE:]) ** 2)
+    is_tone = (below[TONE_BINS:] - below[:-TONE_BINS]).max() > TONE_SHARE * below[-1]
+    is_bright = below[BRIGHT_FROM - LOWEST_TONE] < (1 - BRIGHT_SHARE) * below[-1]
+    return bool(is_tone or (raised and is_bright))

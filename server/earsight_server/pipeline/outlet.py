@@ -32,13 +32,16 @@ class Present:
     picture: Picture | None = None
     seen_at: float = -math.inf  # On the monotonic clock.
     power: float = math.nan  # The mean square of the samples.
+    hears_danger: bool = False
+    has_video: bool = False
+    video_paused: bool = False  # For want of room.
     work: float = 0.0  # All that it has cost, in seconds of the whole machine.
 
     def charge(self, work: float) -> None:
         self.work += work
 
-    def show(self, picture: Picture) -> None:
-        self.picture, self.seen_at = picture, time.monotonic()
+    def show(self, picture: Picture | None) -> None:
+        self.picture, self.seen_at, self.has_video = picture, time.monotonic(), True
 
     def fresh_picture(self) -> Picture | None:
         return self.picture if time.monotonic() - self.seen_at <= MAX_PICTURE_AGE else None

@@ -13,6 +13,27 @@ CANNOT_TELL = "I can't tell."
 # for each word. Set on MSR-VTT's validation videos; docs/performance.md has the errors.
 YES_ABOVE, NO_BELOW = (0.0, 0.1), (-1.5, -0.3)
 ANYONE = r"((any|some)(one|body)|a person|(any )?people)"
+# A wearer would act on the answer, so these are declined in any form of question.
+SAFETY = (
+    r"\b((un)?safe(ly|r|st|ty)?|danger\w*|hazard\w*|risk\w*|harm\w*|poison\w*|edible|threat\w*"
+    r"|(i|we|me|us|to) (\w+ )?cross|cross(ing)? (now|here|yet|the|this)|my turn"
+    r"|(traffic|stop|pedestrian|crossing|walk) (light|signal)s?|(green|red) (man|light)"
+    r"|(ok|okay|alright|all right|fine|good|clear|free|time|room|space) (for \w+ )?to"
+    r"|(can|could|may|should|shall|must|do|will|would|am|are|if|whether|when) (i|we))\b"
+)
+MOVING = (
+    r"\b(cross\w*|clear|go|going|walk|step|move|moving|proceed|continue|wait|stop\w*|slow\w*"
+    r"|com(e|es|ing)|approach\w*|toward\w*|way|obstacles?|obstruct\w*|block(ed|ing)|traffic"
+    r"|trip|slip\w*|bump|hit)\b"
+)
+# What a "no" would send someone into.
+HAZARDS = (
+    r"\b(road\w*|street|lane|junction|intersection|path\w*|pavement|sidewalk|route|ahead|signal"
+    r"|car|bus|buse|truck|lorr(y|ie)|van|taxi|tram|train|vehicle|motor\w*|cyclist|scooter|driver"
+    r"|[kc][eu]rb|stair\w*|step|ramp|escalator|edge|drop|gap|\w*hole|ditch|platform|track|pole"
+    r"|bollard|barrier|ice|icy|wet|puddle|fire|flame|smoke|gas|stove|hob|oven|hot|sharp|knife|gun|weapon)s?\b"
+    r"|\blights? .*\b(green|red|amber|yellow|changed)\b|\b(green|red) (yet|now)\b"
+)
 
 
 class Kind(Enum):
@@ -21,23 +42,37 @@ class Kind(Enum):
     READING = auto()
     PEOPLE = auto()
     YES_OR_NO = auto()
+    UNKNOWABLE = auto()
     OPEN = auto()
 
 
 PATTERNS = {
     Kind.DESCRIPTION: r"^\W*$|^(describe( (it|this|the (view|scene|picture|image)))?( now)?"
     r"|what('s| is) (this|here|in front of me)|what (do|can) you see)\W*$",
-    Kind.SAFETY: r"\b(safe|safely|unsafe|dangerous)\b|\b(i|we|to) cross\b",
+    Kind.SAFETY: SAFETY,
     Kind.READING: r"^((please|can you|could you) )*read\b|^what .*\b(says?|written|printed)\b",
     Kind.PEOPLE: rf"^((is|are)( there)?|(do|can) you see) {ANYONE}"
     r"( (there|here|around|home))?( (in|at) .*)?\W*$|^who('s| is) (there|here|at .*)\W*$",
-    Kind.YES_OR_NO: r"^(is|are|am|was|were|do|does|did|has|have|can(?! you (?!see)))\b(?!.* or )",
+    # Only what names a thing. "Is it ...?" and "Is there anything?" could be about anything.
+    Kind.YES_OR_NO: r"^(((is|are) there|(do|can) you see) (an?|any|some)|is (this|that|it) an?"
+    r"|(is|are|was|were|do|does|did|has|have) (the|this|that|these|those|my|s?he|they))"
+    r" \w(?!.* or )",
+    Kind.UNKNOWABLE: r"^(is|are|was|were|do|does|did|has|have|any\w*|will)\b(?!.* or )",
 }
 
 
 def kind_of(question: str) -> Kind:
     plain = " ".join(question.lower().replace("\u2019", "'").split())
-    return next((kind for kind, each in PATTERNS.items() if re.search(each, plain)), Kind.OPEN)
+    kind = next((kind for kind, each in PATTERNS.items() if re.search(each, plain)), Kind.OPEN)
+    if kind in (Kind.DESCRIPTION, Kind.READING):
+        return kind
+    describes = re.match(r"(what|which|who|describe|how many)\b", plain)
+    risky = re.search(MOVING, plain) or (not describes and re.search(HAZARDS, plain))
+    return Kind.SAFETY if risky else kind
+
+
+def is_verdict(answer: str) -> bool:
+    return bool(re.match(r"\W*(yes|no|yeah|nope|sure|ok|okay|true|false)\b", answer, re.IGNORECASE))
 
 
 def as_yes_or_no(question: str) -> str:

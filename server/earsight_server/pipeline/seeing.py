@@ -7,7 +7,8 @@ from heapq import merge
 from operator import itemgetter
 
 from earsight_protos.bundle_pb2 import ClipCaptioner, Features
-from earsight_protos.earsight_pb2 import VERBOSITY_BRIEF, VERBOSITY_QUIET, Status
+from earsight_protos.earsight_pb2 import VERBOSITY_BRIEF, VERBOSITY_QUIET
+from earsight_protos.statuses import status
 
 from .album import Photo
 from .captioning import Captioning
@@ -23,7 +24,7 @@ from .proposals import Reader, read_backward
 from .soundtrack import Soundtrack
 from .steps import STEP_SECONDS, Step, StepSampler
 from .timeline import MIN_GAP_SECONDS, Opened, Timeline
-from .view import CLEAR, STATUS_TEXTS, Condition
+from .view import CLEAR, Condition
 
 MAX_WAITING_STEPS = 4
 BRIEF_GAP_SECONDS = 15.0
@@ -87,6 +88,12 @@ class Seeing:
         for _, task in tasks:
             self._lane.add(task)
 
+    def pause(self, time: float) -> None:
+        """Closes what is open. The next picture begins afresh."""
+        for sampler in filter(None, (self._sampler, self._own_sampler)):
+            sampler.restart()
+        self._lane.add(lambda: self._captioning.add(self._timeline.finish(time)))
+
     def finish(self) -> None:
         self._lane.drain()
         self._captioning.add(self._timeline.finish(self._end))
@@ -135,4 +142,4 @@ class Seeing:
             start, code = change
             if code != CLEAR:
                 self._captioning.add(self._timeline.finish(start))
-            self._captioning.report(Status(start=start, code=code, text=STATUS_TEXTS[code]))
+            self._captioning.report(status(code, start))

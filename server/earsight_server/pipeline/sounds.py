@@ -49,6 +49,11 @@ class SoundEvents:
         self._runs: dict[int, _Run] = {}
         self._rise = self._fall = 0.0  # When the level last left the background, and came back.
 
+    @property
+    def hears_danger(self) -> bool:
+        """Whether one is open, or may be about to open."""
+        return any(self._labels[source].danger for source in self._runs)
+
     def add(
         self, time: float, scores: np.ndarray, level: Level, lone: bool = False
     ) -> Iterator[pb.Sound]:

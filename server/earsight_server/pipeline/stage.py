@@ -4,34 +4,29 @@ import logging
 import threading
 import time
 import timeit
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future
-from itertools import islice
 from statistics import median
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from .errors import BadSetup, OutOfMemory
 from .metrics import Metrics
+from .scheduler import Asker, Priority, Scheduler
 
 log = logging.getLogger(__name__)
 FRUGAL_SECONDS = 60.0  # How long batches stay smaller after one has run out of memory.
-
-MAX_FILE_WAIT = 3.0  # However much live work there is, one file's item runs this often.
 RECENT_BATCHES = 15
+ITSELF = Asker("warm-up")
 
 Charge = Callable[[float], object]
 In = TypeVar("In")
 Out = TypeVar("Out")
+Result = TypeVar("Result")
 
 
 class Stage(Generic[In, Out]):
-    """Live work goes first, batched with whatever other live work is waiting. A file's work runs
-    alone, since a batch's size can change the last bits of a result. The queues are bounded by
-    their users: a stream has at most a few items in a stage.
-
-    A job that someone has asked for goes ahead of both, but never twice in a row while they
-    wait.
+    """Runs what its scheduler chooses. The queues are bounded by their users: a stream has at most
+    a few items in a stage.
 
     A batch that runs out of memory is run in halves. Only an item that fails alone gets the error.
     """
@@ -43,10 +38,10 @@ class Stage(Generic[In, Out]):
         self._metrics = metrics
         self.cost = 0.0  # The seconds that an item takes when nothing else runs, if measured.
         self._recent: list[float] = []
-        self._file_ran = 0.0
         self._frugal_batch, self._frugal_until = max_batch, 0.0
-        self._queues: dict[bool, dict[Future[Out], tuple[In, float]]] = {True: {}, False: {}}
-        self._jobs: deque[tuple[Future[Out], Callable[[], Out]]] = deque()
+        self._scheduler: Scheduler[Future[Any]] = Scheduler()
+        self._items: dict[Future[Out], tuple[In, float]] = {}
+        self._answers: dict[Future[Any], Generator[None, None, Any]] = {}
         self._changed = threading.Condition()
         self._closed = False
         self._thread = threading.Thread(target=self._work, name=f"stage-{name}", daemon=True)
@@ -57,7 +52,7 @@ class Stage(Generic[In, Out]):
         for size in sorted(sizes, reverse=True):  # The smaller ones reuse the largest's memory.
             try:
                 if size <= self._max_batch:
-                    self._compute([item] * size)
+                    self._timed([item] * size)
             except OutOfMemory as error:
                 if size == 1:
                     cause = f"the {self._name} model does not fit in the GPU's memory"
@@ -68,23 +63,17 @@ class Stage(Generic[In, Out]):
         """Cancel the future to withdraw work that has not begun."""
         future: Future[Out] = Future()
         with self._changed:
-            if self._closed:
-                future.cancel()
-            else:
-                self._queues[live][future] = item, time.monotonic()
-                future.add_done_callback(self._forget)
-                self._changed.notify()
-        return future
+            self._items[future] = item, (now := time.monotonic())
+            self._scheduler.add_item(future, Priority.LIVE if live else Priority.FILE, now)
+            return self._added(future)
 
-    def ahead(self, job: Callable[[], Out]) -> Future[Out]:
-        future: Future[Out] = Future()
+    def submit_steps(self, steps: Generator[None, None, Result], asker: Asker) -> Future[Result]:
+        """Other work may run wherever `steps` yields."""
+        future: Future[Result] = Future()
         with self._changed:
-            if self._closed:
-                future.cancel()
-            else:
-                self._jobs.append((future, job))
-                self._changed.notify()
-        return future
+            self._answers[future] = steps
+            self._scheduler.add_answer(future, asker)
+            return self._added(future)
 
     def caller(self, live: bool, charge: Charge = float) -> Callable[[In], Out]:
         def call(item: In) -> Out:
@@ -96,57 +85,66 @@ class Stage(Generic[In, Out]):
     def measure(self, item: In, count: int) -> None:
         """Sets `cost` from the better of two batches of this size, before any work is submitted."""
         batch = [item] * min(count, self._max_batch)
-        self.cost = min(timeit.repeat(lambda: self._compute(batch), number=1, repeat=2)) / len(
-            batch
-        )
+        self.cost = min(self._timed(batch), self._timed(batch)) / len(batch)
 
     def close(self) -> None:
         with self._changed:
             self._closed = True
-            for future in [*self._queues[True], *self._queues[False], *dict(self._jobs)]:
-                future.cancel()
             self._changed.notify()
         self._thread.join()
+        with self._changed:
+            for future in [*self._items, *self._answers]:
+                future.cancel()
 
-    def _forget(self, future: Future[Out]) -> None:
-        if future.cancelled():
-            with self._changed:
-                for queue in self._queues.values():
-                    queue.pop(future, None)
+    def _timed(self, batch: list[In]) -> float:
+        """On the stage's own thread, since CUDA's libraries keep their plans for each thread."""
+
+        def steps() -> Generator[None, None, float]:
+            yield
+            return timeit.timeit(lambda: self._compute(batch), number=1)
+
+        return self.submit_steps(steps(), ITSELF).result()
+
+    def _added(self, future: Future[Result]) -> Future[Result]:
+        future.add_done_callback(self._forget)
+        if self._closed:
+            future.cancel()
+        self._changed.notify()
+        return future
+
+    def _forget(self, future: Future[Any]) -> None:
+        with self._changed:
+            self._scheduler.remove(future)
+            self._items.pop(future, None)
+            self._answers.pop(future, None)
 
     def _work(self) -> None:
+        answering: dict[Future[Any], float] = {}  # The seconds that each answer has taken.
         while True:
             with self._changed:
-                self._changed.wait_for(
-                    lambda: self._closed or self._jobs or any(self._queues.values())
-                )
+                self._changed.wait_for(lambda: self._closed or self._scheduler)
                 if self._closed:
                     return
-                job = self._jobs.popleft() if self._jobs else None
-            if job:
-                self._run_job(*job)
-            self._run_batch()
+                began = time.monotonic()
+                limit = self._frugal_batch if began < self._frugal_until else self._max_batch
+                turn = self._scheduler.take(began, limit)
+                jobs = [] if turn.asker else [(each, *self._items[each]) for each in turn.work]
+            if turn.asker:
+                self._step(answer := turn.work[0])
+                answering[answer] = answering.get(answer, 0) + time.monotonic() - began
+                if answer.done() and (seconds := answering.pop(answer)) and turn.asker != ITSELF:
+                    self._metrics.compute.labels("answer").observe(seconds)
+            elif jobs := [job for job in jobs if job[0].set_running_or_notify_cancel()]:
+                self._run(jobs)
+            self._scheduler.charge(turn, time.monotonic() - began)
 
-    def _run_job(self, future: Future[Out], job: Callable[[], Out]) -> None:
+    def _step(self, future: Future[Any]) -> None:
         try:
-            with self._metrics.compute.labels("answer").time():
-                future.set_result(job())
+            next(self._answers[future])
+        except StopIteration as end:
+            future.set_result(end.value)
         except Exception as error:
             future.set_exception(error)
-
-    def _run_batch(self) -> None:
-        with self._changed:
-            now, files = time.monotonic(), self._queues[False]
-            oldest = next(iter(files.values()))[1] if files else now
-            live = bool(self._queues[True]) and now - max(oldest, self._file_ran) < MAX_FILE_WAIT
-            self._file_ran = self._file_ran if live else now
-            queue = self._queues[live]
-            frugal = now < self._frugal_until
-            limit = self._frugal_batch if frugal else self._max_batch
-            first = list(islice(queue, limit if live else 1))
-            taken = [(future, *queue.pop(future)) for future in first]
-        if jobs := [job for job in taken if job[0].set_running_or_notify_cancel()]:
-            self._run(jobs)
 
     def _run(self, jobs: list[tuple[Future[Out], In, float]]) -> None:
         futures, items, times = zip(*jobs, strict=True)

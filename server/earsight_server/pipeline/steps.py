@@ -46,6 +46,10 @@ class StepSampler:
         motion = features.motion
         return cls(motion.size or SIZE, motion.frames_per_step or 1, features.step)
 
+    def restart(self) -> None:
+        """The time until the next frame is left without steps."""
+        self._shown, self._unscaled = None, []
+
     def add(self, time: float, picture: Picture) -> Iterator[Step]:
         slot = round(time / self._interval)
         if self._shown is None:

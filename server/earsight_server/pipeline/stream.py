@@ -7,6 +7,7 @@ import av
 
 from earsight_protos.bundle_pb2 import Manifest
 from earsight_protos.earsight_pb2 import MODE_LIVE, Ready, StreamConfig
+from earsight_protos.statuses import Code, status
 
 from .clip_requests import REMEMBERED_SECONDS
 from .decode import TimedFrame
@@ -37,6 +38,7 @@ def run_stream(
     outlet.emit(ready)
     seeing: Seeing | None = None
     faults: list[Exception] = []
+    present, paused = outlet.present, False
     spent, cores = thread_time(), usable_cores()
     try:
         for time, duration, frame in _until_fault(frames, faults):
@@ -50,8 +52,14 @@ def run_stream(
             else:
                 hearing.reached(time)
                 seeing = seeing or Seeing(engine, captioner, config.overlapping, soundtrack, outlet)
-                outlet.present.show(picture := Picture(frame, framing))
-                seeing.add(time, duration, picture)
+                present.show(picture := Picture(frame, framing) if frame else None)
+                if paused != present.video_paused:
+                    paused = not paused
+                    if paused:
+                        seeing.pause(time)
+                    outlet.emit(status(Code.VIDEO_PAUSED if paused else Code.VIDEO_RESUMED, time))
+                if picture and not paused:
+                    seeing.add(time, duration, picture)
         hearing.finish()
         if soundtrack:
             soundtrack.finish()

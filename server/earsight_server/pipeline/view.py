@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from earsight_protos.statuses import Code
+
 from .picture import Picture
 
 SIZE = 64
@@ -23,20 +25,19 @@ MAX_SLOPE, UNEXPLAINED, PATCH_NOISE = 2.5, 0.6, 0.03
 _PLANE = np.column_stack([np.ones(4 * BLOCK**2), *np.indices((2 * BLOCK,) * 2).reshape(2, -1)])
 _PLANE_FIT = np.linalg.pinv(_PLANE)
 
-CLEAR = "clear"
-STATUS_TEXTS = {
-    "too_dark": "Too dark to describe.",
-    "covered": "The camera is covered, or sees a blank surface.",
-    "blurred": "Too blurred to describe.",
-    CLEAR: "The view is clear again.",
+CLEAR = Code.CLEAR
+SECONDS_TO_REPORT: dict[str, float] = {
+    Code.TOO_DARK: 1.0,
+    Code.COVERED: 1.0,
+    Code.BLURRED: 2.0,
+    CLEAR: 0.5,
 }
-SECONDS_TO_REPORT = {"too_dark": 1.0, "covered": 1.0, "blurred": 2.0, CLEAR: 0.5}
 BARELY_CLEAR_SECONDS = 10.0  # Or a view on the edge of darkness would be reported again and again.
 
 
 @dataclass(frozen=True)
 class View:
-    condition: str  # A key of STATUS_TEXTS.
+    condition: str  # A status code.
     sharpness: float
     blocks: np.ndarray  # The mean colour of each block of the thumbnail.
     gray: np.ndarray  # The thumbnail.
@@ -80,10 +81,10 @@ def _condition(sharpness: float, low: float, high: float) -> str:
     if sharpness >= BLURRED_BELOW * 2 and high >= DARK_BELOW:
         return CLEAR  # Something small and crisp on a plain ground.
     if high < DARK_BELOW or (high < DIM_BELOW and high - low < FLAT_BELOW):
-        return "too_dark"
+        return Code.TOO_DARK
     if high - low < FLAT_BELOW:
-        return "covered"
-    return "blurred" if sharpness < BLURRED_BELOW * (high - low) / 200 else CLEAR
+        return Code.COVERED
+    return Code.BLURRED if sharpness < BLURRED_BELOW * (high - low) / 200 else CLEAR
 
 
 def _patches(gray: np.ndarray) -> np.ndarray:
@@ -102,7 +103,7 @@ class Condition:
 
     def __init__(self) -> None:
         self.usable = True
-        self._latest = CLEAR
+        self._latest: str = CLEAR
         self._since: float | None = None
         self._ever_clear = False
 

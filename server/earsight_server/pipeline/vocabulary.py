@@ -17,6 +17,7 @@ from .errors import BadInput
 
 TOLD_ROLES = (LABEL_ROLE_UNSPECIFIED, LABEL_ROLE_BROAD)
 MAX_CHOICES = 2048
+LISTED = "the `ready` event of `--json` lists those that this server hears"
 
 
 def taught_labels(manifest: Manifest) -> list[str]:
@@ -37,9 +38,10 @@ class Vocabulary:
         told = [i for i, label in enumerate(self.labels) if label.role in TOLD_ROLES]
         self.names = list(dict.fromkeys(self.labels[i].name for i in told))
         self._folded = {name.casefold(): name for name in self.names}
-        if max(len(options.labels), len(options.thresholds)) > MAX_CHOICES:
+        if max(map(len, (options.labels, options.thresholds, options.muted))) > MAX_CHOICES:
             raise BadInput(f"config.sounds may name at most {MAX_CHOICES} labels")
         chosen = set(map(self._known, options.labels)) or set(self._folded)
+        muted = set(map(self._known, options.muted))
         given = {self._known(name): score for name, score in options.thresholds.items()}
         for name, score in given.items():
             if not 0 < score <= 1:
@@ -50,12 +52,19 @@ class Vocabulary:
         self.thresholds = np.full(len(self.labels), np.inf, np.float32)
         self.told_as: dict[int, str] = {}
         for index in told:
-            names = [self.labels[each].name for each in self.lineage(index)]
-            lineage = [name.casefold() for name in names]
-            if name := next((each for each in names if each.casefold() in chosen), ""):
-                self.told_as[index] = name
-                own = self.labels[index].threshold
-                self.thresholds[index] = next((given[n] for n in lineage if n in given), own)
+            label, wider = self.labels[index], [self.labels[i] for i in self.lineage(index)]
+            # "Vehicle" is no name for a horn: it can neither mute one, nor make it harder to hear.
+            names = {
+                each.name.casefold(): each.name for each in wider if each.danger >= label.danger
+            }
+            name = next((names[each] for each in names if each in chosen), "")
+            if muted.isdisjoint(names) and (name or label.danger):
+                self.told_as[index] = name or label.name
+                source = next((n for each in wider if (n := each.name.casefold()) in given), "")
+                threshold = given.get(source, label.threshold)
+                self.thresholds[index] = (
+                    threshold if source in names else min(threshold, label.threshold)
+                )
 
     def lineage(self, index: int) -> Iterator[int]:
         """The label, and then each that it is a kind of."""
@@ -86,6 +95,6 @@ class Vocabulary:
             return folded
         # Many labels list synonyms, and one of those is far nearer than any whole label.
         parts = {p.strip(): each for key, each in self._folded.items() for p in key.split(",")}
-        [nearest] = difflib.get_close_matches(folded, parts | self._folded, 1, cutoff=0)
-        suggestion = (parts | self._folded)[nearest]
-        raise BadInput(f"there is no sound {name[:100]!r}; did you mean {suggestion!r}?")
+        near = difflib.get_close_matches(folded, parts | self._folded, 1)
+        advice = f"did you mean {(parts | self._folded)[near[0]]!r}?" if near else LISTED
+        raise BadInput(f"there is no sound {name[:100]!r}; {advice}")

@@ -44,7 +44,9 @@ export class Capture {
     const { video } = this;
     const context = this.#context;
     await context.audioWorklet.addModule("microphone.js");
-    const node = new AudioWorkletNode(context, "microphone");
+    this.#stream = file ? undefined : await openDevices();
+    this.channels = this.#stream?.getAudioTracks()[0]?.getSettings().channelCount === 1 ? 1 : 2;
+    const node = new AudioWorkletNode(context, "microphone", { channelCount: this.channels, channelCountMode: "explicit" });
     if (file) {
       video.src = URL.createObjectURL(file);
       video.controls = true;
@@ -52,7 +54,7 @@ export class Capture {
       sound.connect(node);
       sound.connect(context.destination);
     } else {
-      video.srcObject = this.#stream = await openDevices();
+      video.srcObject = this.#stream;
       video.muted = true;
       if (this.#stream.getAudioTracks().length) context.createMediaStreamSource(this.#stream).connect(node);
     }
@@ -65,7 +67,7 @@ export class Capture {
     let frameDue = 0;
     node.port.onmessage = async ({ data }) => {
       const time = now();
-      heard = Math.abs(time - heard) > MAX_DRIFT ? time : heard + data.length / this.rate;
+      heard = Math.abs(time - heard) > MAX_DRIFT ? time : heard + data.length / this.channels / this.rate;
       this.onPacket("audio", heard, data);
       if (time < frameDue) return;
       frameDue = Math.max(frameDue, time - FRAME_SECONDS) + FRAME_SECONDS;

@@ -70,6 +70,7 @@ export class OwnSource extends Source {
   #origin;
   #reached;
   #asks = 0;
+  #key = crypto.getRandomValues(new Uint32Array(4)).join("-");
 
   constructor(listener, capture) {
     super(listener, MAX_LAG_SECONDS);
@@ -92,9 +93,10 @@ export class OwnSource extends Source {
       name: "page",
       mode: "MODE_LIVE",
       video: { codec: "VIDEO_CODEC_JPEG" },
-      audio: { codec: "AUDIO_CODEC_PCM_S16LE", sampleRate: this.capture.rate },
+      audio: { codec: "AUDIO_CODEC_PCM_S16LE", sampleRate: this.capture.rate, channels: this.capture.channels },
       verbosity: `VERBOSITY_${this.verbosity}`,
       heartbeatSeconds: 1,
+      resumeKey: this.#key,
     };
     this.socket.send(JSON.stringify({ config }));
   }
