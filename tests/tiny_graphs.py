@@ -4,6 +4,7 @@ The captioner finds the nearest of a few photographs, and then recites that one'
 """
 
 import re
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,9 +55,9 @@ UNITS = GRID * GRID * 3
 ANCHORS = (4.0, 8.0, 16.0)
 UNKNOWN, IMAGE, END = "<unk>", "<image>", "<end_of_utterance>"
 PIECE = r" ?\w+|[^\w]"
-# A prompt is answered by the line that has the highest number among its tokens, or else by line 0.
-CUES = {"Describe": 1, " say": 2, " yes": 3}
-NO_LINE = CUES[" yes"]  # The line after it says yes.
+# Each subject's lines. A prompt gets the last that it has a cue for, or else one of the captions.
+STOCK_CAPTION, ADAPTED_CAPTION, MORE, NO_PRINT, NO, YES = LINES = range(6)
+CUES = {"Describe": MORE, " say": NO_PRINT, " yes": NO}
 SMALL_WORDS = {"a", "an", "the", "is", "are", "in", "on", "at", "of", "and", "with", "it", "its"}
 
 # (batch, size, size, 3) pixels -> (batch, UNITS) cells, and `layout`: those less their mean color.
@@ -142,20 +143,21 @@ def _proposer(folder: Path, appearance: FeatureModel, motion: FeatureModel) -> P
         spans = Add(state, any_span)
         next_state = Identity(state)
     }}"""
-    graph = _save(
-        folder / "proposer.onnx",
+    forward = _save(
+        folder / "forward.onnx",
         text,
         steps=np.arange(AGES),
         steps_before=np.arange(AGES) + 1,
         units=[2],
-        cut_below=0.6,
-        sharpness=30.0,
+        cut_below=0.8,  # A visitor gives up to 0.71, and a switch to infrared 0.9.
+        sharpness=60.0,
         any_span=[0.25] * len(ANCHORS),
     )
+    backward = shutil.copyfile(folder / forward, folder / "backward.onnx").name  # Its own stage.
     return ProposerModel(
         name="tiny-cuts",
-        forward_graph=graph,
-        backward_graph=graph,
+        forward_graph=forward,
+        backward_graph=backward,
         appearance=appearance.name,
         motion=motion.name,
         anchors=ANCHORS,
@@ -190,8 +192,8 @@ def _captioners(folder: Path) -> list[CaptionModel]:
 
 
 def _tokenizer(subjects: list[Subject]) -> Tokenizer:
-    said = " ".join(" ".join(subject) for subject in subjects)
-    pieces = dict.fromkeys([UNKNOWN, *CUES, *re.findall(PIECE, f' {said} Yes No no"')])
+    said = " ".join(" ".join([*subject, subject.caption.lower()]) for subject in subjects)
+    pieces = dict.fromkeys([UNKNOWN, *CUES, *re.findall(PIECE, f' {said} Here, Yes No no"')])
     numbers = {piece: number for number, piece in enumerate(pieces)}
     tokenizer = Tokenizer(models.WordLevel(numbers, UNKNOWN))
     tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(PIECE), "isolated")
@@ -209,9 +211,13 @@ def _vision(folder: Path) -> str:
         centred = (cells - cells.mean((0, 1))).ravel()
         return centred / np.linalg.norm(centred)
 
-    views = [
-        [layout(media.photo(name)), layout(getattr(data, name)())] for name in SUBJECTS
-    ]  # As `media` crops it, and whole.
+    def shown(name: str) -> list[np.ndarray]:
+        """Whole, as `media` crops it, and beside a mask, which takes its mean color."""
+        photo = media.photo(name)
+        mask = np.full_like(photo, photo.mean((0, 1)))
+        return [getattr(data, name)(), photo, np.hstack([photo, mask]), np.hstack([mask, photo])]
+
+    views = [list(map(layout, shown(name))) for name in SUBJECTS]
     text = f"""(uint8[batch, size, size, 3] pixels)
         => (float[batch, 1, {len(SUBJECTS) + 1}] image) {{
         {CELLS}
@@ -236,13 +242,16 @@ def _decoder(folder: Path, tokenizer: Tokenizer, subjects: list[Subject]) -> str
     """All lines lie end to end in a script. A prompt picks one, and the cache keeps the place."""
     size = tokenizer.get_vocab_size()
     script: list[int] = []
-    starts = np.zeros((len(subjects), NO_LINE + 2), int)
+    starts = np.zeros((len(subjects), len(LINES)), int)
     shows, cues = np.zeros((len(subjects), size), int), np.zeros(size, int)
     cues[[tokenizer.token_to_id(cue) for cue in CUES]] = list(CUES.values())
     for row, subject in enumerate(subjects):
         # A plain picture leans neither way, since other answers are measured against its own.
         verdicts = ("", "") if subject is PLAIN else (" No.", " Yes.")
-        for column, line in enumerate([f" {subject.caption}", f" {subject.more}", '"', *verdicts]):
+        captions = f" Here, {subject.caption.lower()}", f" {subject.caption}"
+        for column, line in zip(
+            LINES, [*captions, f" {subject.more}", '"', *verdicts], strict=True
+        ):
             starts[row, column] = len(script)
             script += tokenizer.encode(line + END).ids
         things = [w for w in re.findall(r"\w+", " ".join(subject)) if w.lower() not in SMALL_WORDS]
@@ -254,7 +263,10 @@ def _decoder(folder: Path, tokenizer: Tokenizer, subjects: list[Subject]) -> str
         nearness = ReduceSum<keepdims = 0>(image, second)
         subject = ArgMax<axis = 1, keepdims = 0>(nearness)
         cued = Gather(cues, tokens)
-        line = ReduceMax(cued, second)
+        last_cue = ReduceMax(cued, second)
+        strength = Ceil(adapter)
+        caption = Cast<to = 7>(strength)
+        line = Max(last_cue, caption)
         things = Gather(shows, subject)
         named = GatherElements<axis = 1>(things, tokens)
         any_named = ReduceMax(named, second)
@@ -289,7 +301,7 @@ def _decoder(folder: Path, tokenizer: Tokenizer, subjects: list[Subject]) -> str
         starts=starts,
         shows=shows,
         cues=cues,
-        no_line=NO_LINE,
+        no_line=NO,
         vocabulary=np.arange(size),
         likely=0.99,
         unlikely=0.01 / (size - 1),
