@@ -19,6 +19,7 @@ from typing import Any, Self, Unpack
 import grpc
 
 from earsight_protos import earsight_pb2 as pb
+from earsight_protos.devices import OWN_SIZE
 from earsight_protos.earsight_pb2_grpc import EarsightServiceStub
 from earsight_protos.limits import CHANNEL_OPTIONS, DEFAULT_PORT, ID_HEADER, RETRY_HEADER
 
@@ -87,10 +88,12 @@ class Client(_Connected):
         *,
         realtime: bool = False,
         microphone: str = "",
+        camera_certificate: str | os.PathLike[str] | None = None,
+        size: str = OWN_SIZE,
         **options: Unpack[Options],
     ) -> Generator[Event, None, None]:
         """The events of a file, a URL, a capture device, or "-" for standard input."""
-        opened = open_source(source, realtime, microphone)
+        opened = open_source(source, realtime, microphone, camera_certificate, size)
         return self.stream(opened.chunks, live=opened.live, name=opened.name, **options)
 
     def stream(
@@ -171,9 +174,13 @@ class AsyncClient(_Connected):
         *,
         realtime: bool = False,
         microphone: str = "",
+        camera_certificate: str | os.PathLike[str] | None = None,
+        size: str = OWN_SIZE,
         **options: Unpack[Options],
     ) -> AsyncGenerator[Event, None]:
-        opened = await asyncio.to_thread(open_source, source, realtime, microphone)
+        opened = await asyncio.to_thread(
+            open_source, source, realtime, microphone, camera_certificate, size
+        )
         events = self.stream(opened.chunks, live=opened.live, name=opened.name, **options)
         async with aclosing(events):
             async for event in events:

@@ -2,16 +2,25 @@
 
 import argparse
 import json
+import os
 from pathlib import Path
+
+from earsight_protos.images import SENT_SIDE, BadImage, as_jpeg, read_image
+from earsight_protos.limits import MAX_MESSAGE_BYTES
+from earsight_protos.urls import may_hold_password
 
 from .client import DEFAULT_ADDRESS
 from .display import printable
+from .errors import EarsightError
 from .flags import add_server_flags, connector
+
+ROOM_FOR_QUESTION = 4096  # Bytes.
 
 
 def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add, view = parser.add_argument, parser.add_mutually_exclusive_group(required=True)
-    view.add_argument("image", type=Path, nargs="?", metavar="IMAGE", help="a JPEG, PNG or WebP")
+    about = "a JPEG, PNG, WebP, HEIC, AVIF, GIF, BMP or TIFF"
+    view.add_argument("image", nargs="?", metavar="IMAGE", help=about)
     view.add_argument("--camera", metavar="NAME", help="one of the server's cameras")
     add_server_flags(parser)
     add("--ask", default="", metavar="QUESTION", help="answer this, in place of a description")
@@ -21,9 +30,21 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     args = parser.parse_args(argv)
     if args.camera:
         args.server = args.server or DEFAULT_ADDRESS
-    image = args.image.read_bytes() if args.image else None
+    image = _image_to_send(args.image) if args.image else None
     with connector(args) as connect, connect() as client:
         reply = client.describe(
             image, camera=args.camera, question=args.ask, brief=args.brief, detail=args.detail
         )
     print(json.dumps(reply._asdict()) if args.json else printable(reply.text))
+
+
+def _image_to_send(path: str) -> bytes:
+    if may_hold_password(path) and not os.path.exists(path):
+        raise EarsightError("there is no such file; a URL is for `earsight watch`")
+    data = Path(path).read_bytes()
+    if len(data) < MAX_MESSAGE_BYTES - ROOM_FOR_QUESTION:
+        return data
+    try:  # As an uncompressed photograph often is, it is too large for one message.
+        return as_jpeg(read_image(data, SENT_SIDE))
+    except BadImage as error:
+        raise EarsightError(f"{path} {error}") from None

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from earsight_protos.devices import LARGEST, OWN_SIZE, checked_size
+
 from .client import DEFAULT_ADDRESS, Client
 from .credentials import Credentials
 from .local import local_server
@@ -35,10 +37,21 @@ def add_mute_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mute", action="append", default=[], metavar="LABEL", help=about)
 
 
-def add_wearer_flags(parser: argparse.ArgumentParser) -> None:
+def _size(text: str) -> str:
+    try:
+        return checked_size(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def add_wearer_flags(parser: argparse.ArgumentParser, size: str = OWN_SIZE) -> None:
     add = parser.add_argument
-    about = "with a camera: an ALSA name such as default, or FORMAT:NAME"
+    about = "with a camera: default, another of the system's names, or FORMAT:NAME"
     add("--microphone", default="", metavar="DEVICE", help=about)
+    about = f"a webcam's size: WIDTHxHEIGHT, {LARGEST}, or its own {OWN_SIZE} (default: {size})"
+    add("--size", type=_size, default=size, help=about)
+    about = "trust an rtsps, rtmps or https camera that shows this certificate (PEM)"
+    add("--camera-certificate", metavar="FILE", help=about)
     about = "quiet tells only dangers and faults; brief, a caption every 15 s at most"
     add("--verbosity", choices=VERBOSITIES, default="normal", help=about)
     about = "turn the picture clockwise, whatever its metadata says"

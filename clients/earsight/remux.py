@@ -9,10 +9,11 @@ from typing import Any
 
 import av
 from av.container import InputContainer, OutputContainer
-from av.stream import Disposition
 
+from earsight_protos.chunks import ChunkWriter
 from earsight_protos.feeds import Feed, packets_of
 from earsight_protos.resampling import Resampler
+from earsight_protos.tracks import main_audio, main_video
 from earsight_protos.turn import Turn
 
 MUXER_OPTIONS = {
@@ -32,19 +33,6 @@ MAX_EARLY_PACKETS = 2000  # About half a minute.
 Opened = InputContainer | Feed
 
 
-class _Sink:
-    def __init__(self) -> None:
-        self._pieces: list[bytes] = []
-
-    def write(self, data: bytes) -> int:
-        self._pieces.append(bytes(data))
-        return len(data)
-
-    def take(self) -> bytes:
-        pieces, self._pieces = self._pieces, []
-        return b"".join(pieces)
-
-
 class _Track:
     """One stream on its way to the muxer, which refuses timestamps that are absent or step back."""
 
@@ -62,16 +50,19 @@ class _Track:
             self._out = output.add_stream_from_template(stream, opaque=True)
             if stream.type == "video" and header:
                 self._out.codec_context.extradata = header
-            if stream.type == "video" and not stream.width:
+            if stream.type == "video" and not stream.codec_context.width:
                 # No keyframe had come. The muxer wants a size; the decoder finds the true one.
                 self._out.codec_context.width = self._out.codec_context.height = 16
         elif stream.type == "video":
             self._out = output.add_stream("mjpeg", options={"qmin": "3", "qmax": "3"})
-            self._out.width, self._out.height = stream.width, stream.height
-            self._out.pix_fmt, self._out.codec_context.time_base = "yuvj420p", Fraction(1, 1000)
+            encoder = self._out.codec_context
+            encoder.width, encoder.height = stream.codec_context.width, stream.codec_context.height
+            encoder.pix_fmt, encoder.time_base = "yuvj420p", Fraction(1, 1000)
         else:
-            self._out = output.add_stream("pcm_s16le", stream.rate, layout="mono")
-            self._resampler = Resampler("s16", "mono", stream.rate)
+            # Mixed here, channels that are out of phase would cancel. The server mixes safely.
+            layout, rate = stream.codec_context.layout.name, stream.codec_context.rate
+            self._out = output.add_stream("pcm_s16le", rate, layout=layout)
+            self._resampler = Resampler("s16", layout, rate)
 
     def packets(self, packet: Any) -> Iterator[Any]:
         if not self._copied:
@@ -107,10 +98,8 @@ class _Track:
 
 
 def usable_streams(source: Opened) -> list[Any]:
-    video = [s for s in source.streams.video if not s.disposition & Disposition.attached_pic]
-    # A camera may declare a sound track and send nothing on it.
-    audio = [s for s in source.streams.audio if s.codec_context and s.rate]
-    return [*(stream for stream in video[:1] if stream.codec_context), *audio[:1]]
+    video = [stream for stream in main_video(source) if stream.codec_context]
+    return [*video, *(stream for stream in main_audio(source) if stream.codec_context.rate)]
 
 
 def _until_header(first: Any, packets: Iterator[Any]) -> tuple[list[Any], bytes | None]:
@@ -129,7 +118,7 @@ def _until_header(first: Any, packets: Iterator[Any]) -> tuple[list[Any], bytes 
 
 def remux(source: Opened, live: bool, paced: bool) -> Generator[bytes, None, None]:
     """With `paced`, each packet is held back until its own time has come."""
-    sink, streams = _Sink(), usable_streams(source)
+    sink, streams = ChunkWriter(), usable_streams(source)
     origin: float | None = None
     packets = packets_of(source, streams)
     with (

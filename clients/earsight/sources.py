@@ -1,21 +1,26 @@
 """Opens a file, a URL, a capture device or standard input as container bytes."""
 
 import os
-import shutil
 import sys
 import tempfile
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, tee
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import av
 
-from earsight_protos.feeds import Feed, FeedError, is_device
+from earsight_protos import mjpeg
+from earsight_protos.chunks import ChunkReader, head_of
+from earsight_protos.devices import OWN_SIZE, is_device
+from earsight_protos.feeds import Feed, FeedError
+from earsight_protos.image_video import open_image
+from earsight_protos.images import BadImage, is_image
 from earsight_protos.limits import MAX_NAME_LENGTH
+from earsight_protos.urls import may_hold_password, parse_url
 
 from .errors import EarsightError
 from .media import CHUNK_BYTES
@@ -24,7 +29,10 @@ from .remux import Opened, remux, usable_streams
 # Files in these formats go as they are. An MP4's index may be at its end, so it is rewrapped.
 STREAMABLE = {"mpegts", "matroska,webm"}
 TIMEOUT_SECONDS = 15.0
-MP4_HEAD_BYTES = 4096
+HEAD_BYTES = 4096
+MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"wide", b"free", b"skip")  # With which a file may begin.
+MATROSKA_START, TS_START, TS_PACKET_BYTES = b"\x1a\x45\xdf\xa3", b"G", 188
+READ_ERRORS = (av.FFmpegError, FeedError, BadImage)
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,11 @@ class Source:
 
 
 def open_source(
-    source: str | os.PathLike[str], realtime: bool = False, microphone: str = ""
+    source: str | os.PathLike[str],
+    realtime: bool = False,
+    microphone: str = "",
+    camera_certificate: str | os.PathLike[str] | None = None,
+    size: str = OWN_SIZE,
 ) -> Source:
     """With `realtime`, a recording is played at its own pace, as a live source."""
     location = os.fspath(source)
@@ -44,37 +56,52 @@ def open_source(
     if not (microphone or _is_feed(location)):
         if location == "-":
             return Source(name, realtime, _standard_input(realtime))
-        if path.is_fifo():
+        if os.path.exists(path) and path.is_fifo():
             return Source(name, realtime, _piped(partial(path.open, "rb", 0), name, realtime))
-    container, endless = open_media(location, microphone)
-    if container.format.name in STREAMABLE and not (realtime or _is_feed(location)):
+    container, endless = open_media(location, microphone, camera_certificate, size)
+    # What was opened may be a video made of an image, and not the file itself.
+    is_the_file = not isinstance(container, Feed) and container.name == str(path.absolute())
+    if is_the_file and container.format.name in STREAMABLE and not realtime:
         with container:
             return Source(name, False, _file_bytes(path.absolute()), _seconds(container))
     live = realtime or endless
     chunks = _rewrapped(container, name, live, not endless and live)
-    return Source(name, live, chunks, _seconds(container))
+    return Source(name, live, chunks if live else _gathered(chunks), _seconds(container))
 
 
 def name_of(location: str) -> str:
-    if "://" in location:  # Only the host: the rest of a URL may hold a password or a token.
-        name = urlsplit(location).hostname or "url"
-    else:
-        name = "stdin" if location == "-" else Path(location).name
+    name = "stdin" if location == "-" else Path(location).name
+    if "://" in location or _is_mistyped_url(location):
+        name = "url"
+        with suppress(ValueError):
+            name = parse_url(location).name
     return os.fsencode(name).decode(errors="replace")[:MAX_NAME_LENGTH]
 
 
-def open_media(location: str, microphone: str = "") -> tuple[Opened, bool]:
+def open_media(
+    location: str,
+    microphone: str = "",
+    camera_certificate: str | os.PathLike[str] | None = None,
+    size: str = OWN_SIZE,
+) -> tuple[Opened, bool]:
     """Also says whether it is live, and so has no end."""
+    if _is_mistyped_url(location):
+        raise EarsightError("there is no such file, and a URL starts like rtsp:// or http://")
     if not _is_feed(location):
         if microphone:
             raise EarsightError("a microphone goes with a capture device or a camera's URL")
-        return _open(str(Path(location).absolute()), location), False
+        return _open_file(Path(location).absolute(), location), False
     name = name_of(location) if "://" in location else location
+    certificate = os.fspath(camera_certificate) if camera_certificate else None
     try:
-        feed = Feed(location, microphone, TIMEOUT_SECONDS, {})
+        feed = Feed(location, microphone, TIMEOUT_SECONDS, {}, certificate, size)
     except FeedError as error:
         raise EarsightError(f"cannot open {name}: {error}") from None
     return _usable(feed, name), feed.endless
+
+
+def _is_mistyped_url(location: str) -> bool:
+    return may_hold_password(location) and not (_is_feed(location) or os.path.exists(location))
 
 
 def _is_feed(location: str) -> bool:
@@ -83,6 +110,34 @@ def _is_feed(location: str) -> bool:
 
 def _seconds(container: Opened) -> float | None:
     return container.duration / av.time_base if container.duration else None
+
+
+def _open_file(path: Path, name: str) -> Opened:
+    if path.is_file() and os.access(path, os.R_OK):  # FFmpeg has the words for any other case.
+        with closing(_file_bytes(path)) as chunks:
+            if image := _image_in(head_of(chunks, HEAD_BYTES), chunks)[0]:
+                return _open_image(image, name)
+    return _open(str(path), name)
+
+
+def _image_in(head: bytes, rest: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """All the bytes if they are an image, or else none, with the chunks from their start."""
+    chunks: Iterator[bytes] = chain([head], rest)
+    if not is_image(head):
+        return b"", chunks
+    if head.startswith(mjpeg.START):  # So does a video of JPEGs, which may have no end.
+        ahead, chunks = tee(chunks)
+        with suppress(ValueError):
+            if mjpeg.is_motion_jpeg(ahead):
+                return b"", chunks
+    return b"".join(chunks), chunks
+
+
+def _open_image(data: bytes, name: str) -> Opened:
+    try:
+        return open_image(data)
+    except BadImage as error:
+        raise EarsightError(f"{name} {error}") from None
 
 
 def _open(source: Any, name: str, **options: str) -> Opened:
@@ -107,23 +162,24 @@ def _rewrapped(
 ) -> Generator[bytes, None, None]:
     with container, closing(remux(container, live, paced)) as chunks:
         try:
-            yield from chunks if live else _gathered(chunks)
-        except (av.FFmpegError, FeedError) as error:
+            yield from chunks
+        except READ_ERRORS as error:
             raise EarsightError(f"cannot read the rest of {name}: {FeedError(error)}") from None
 
 
-def _gathered(chunks: Iterator[bytes]) -> Iterator[bytes]:
+def _gathered(chunks: Generator[bytes, None, None]) -> Generator[bytes, None, None]:
     """Fewer, larger messages."""
     gathered = bytearray()
-    try:
-        for chunk in chunks:
-            gathered += chunk
-            if len(gathered) >= CHUNK_BYTES:
-                yield bytes(gathered)
-                gathered.clear()
-    except (av.FFmpegError, FeedError):
-        yield bytes(gathered)
-        raise
+    with closing(chunks):
+        try:
+            for chunk in chunks:
+                gathered += chunk
+                if len(gathered) >= CHUNK_BYTES:
+                    yield bytes(gathered)
+                    gathered.clear()
+        except EarsightError:
+            yield bytes(gathered)
+            raise
     yield bytes(gathered)
 
 
@@ -139,32 +195,29 @@ def _standard_input(realtime: bool) -> Generator[bytes, None, None]:
 
 def _piped(opener: Any, name: str, realtime: bool) -> Generator[bytes, None, None]:
     with opener() as pipe:
-        head = b""
-        while len(head) < MP4_HEAD_BYTES and (piece := pipe.read(MP4_HEAD_BYTES)):
-            head += piece
-        if not head:
+        rest = iter(partial(pipe.read, CHUNK_BYTES), b"")
+        if not (head := head_of(rest, HEAD_BYTES)):
             raise EarsightError(f"{name} is empty")
-        if head[4:8] == b"ftyp" and b"mvex" not in head:
-            # An MP4 that is not fragmented can be read only from something that seeks.
+        image, chunks = _image_in(head, rest)
+        if image:
+            yield from _rewrapped(_open_image(image, name), name, realtime, realtime)
+        elif _must_seek(head):
             with tempfile.TemporaryFile() as spool:
-                spool.write(head)
-                shutil.copyfileobj(pipe, spool)
+                spool.writelines(chunks)
                 spool.seek(0)
                 yield from _rewrapped(_open(spool, name), name, realtime, realtime)
-        elif realtime:
-            opened = _open(_Rejoined(head, pipe), name, fpsprobesize="0")
-            yield from _rewrapped(opened, name, True, True)
+        elif _is_streamable(head) and not realtime:
+            yield from chunks
         else:
-            yield head
-            yield from iter(partial(pipe.read, CHUNK_BYTES), b"")
+            opened = _open(ChunkReader(chunks), name, fpsprobesize="0", protocol_whitelist="none")
+            yield from filter(None, _rewrapped(opened, name, realtime, realtime))
 
 
-class _Rejoined:
-    """A pipe, with the bytes that were already read from it put back."""
+def _must_seek(head: bytes) -> bool:
+    """An MP4 that is not fragmented, or a CAF, may have its index at its end."""
+    return (head[4:8] in MP4_BOXES and b"mvex" not in head[:HEAD_BYTES]) or head.startswith(b"caff")
 
-    def __init__(self, head: bytes, pipe: Any) -> None:
-        self._head, self._pipe = head, pipe
 
-    def read(self, size: int) -> bytes:
-        piece, self._head = self._head[:size], self._head[size:]
-        return piece or self._pipe.read(size)
+def _is_streamable(head: bytes) -> bool:
+    is_ts = head[: 3 * TS_PACKET_BYTES : TS_PACKET_BYTES] == 3 * TS_START
+    return is_ts or head.startswith(MATROSKA_START) or head[4:8] == b"ftyp"

@@ -57,7 +57,9 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     if not 0 <= args.top_scores <= MAX_TOP_SCORES:
         parser.error(f"--top-scores must be from 0 to {MAX_TOP_SCORES}")
 
-    source = open_source(args.source, args.realtime, args.microphone)
+    source = open_source(
+        args.source, args.realtime, args.microphone, args.camera_certificate, args.size
+    )
     sounds = SoundOptions(args.sound, dict(args.threshold), args.top_scores, args.mute)
     progress = ProgressLine(source.seconds, not source.live)
     with ExitStack() as stack:

@@ -4,32 +4,37 @@ import queue
 import threading
 import time
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple, Self
 
 import av
 from av.container import InputContainer
 
-from .srt import SrtStream
+from .devices import OWN_SIZE, checked_size, is_device, microphone_device, open_device
+from .images import BadImage
+from .network import open_url
+from .urls import HOW_TO_ESCAPE, parse_url
 
-DEVICES = ("v4l2", "alsa", "avfoundation", "dshow", "lavfi")  # Named as FORMAT:NAME.
-# A playlist can name other addresses, but never a file.
-PROTOCOLS = "http,https,rtmp,rtmps,rtp,srtp,tcp,tls,udp,crypto,httpproxy"
 UNTIMED = {"mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"}  # FFmpeg takes these for 25 a second.
-PLAYLIST_TIMEOUT = 30.0  # A playlist is quiet for as long as a segment lasts.
+COUNTED = "s16le"  # Timed by its count of samples, which strays from the clock as some are lost.
+MAX_STRAY_SECONDS = 1.0
 MAX_WAITING_PACKETS = 64
 DEVICE_POLL_SECONDS = 0.005
+READ_ERRORS = (av.FFmpegError, OSError, ValueError)
 
 
 class FeedError(Exception):
     """Its text never holds the address, which may hold a password."""
 
-    def __init__(self, error: Exception) -> None:
+    def __init__(self, error: Exception, hint: str = "") -> None:
         causes: dict[type, str] = {
             av.ExitError: "it sent nothing in time",
             av.InvalidDataError: "it is not video or audio, or is cut short",
+            BadImage: f"its image {error}",
         }
-        super().__init__(causes.get(type(error)) or getattr(error, "strerror", None) or str(error))
+        known = (text for kind, text in causes.items() if isinstance(error, kind))
+        cause = next(known, None) or getattr(error, "strerror", None) or str(error)
+        super().__init__(f"{cause} ({hint})" if hint else cause)
         self.refused = isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError)
 
 
@@ -38,29 +43,36 @@ class Streams(NamedTuple):
     audio: list[Any]
 
 
-def is_device(location: str) -> bool:
-    return location.startswith(("/dev/video", "/dev/v4l/", *(f"{each}:" for each in DEVICES)))
-
-
-def is_playlist(location: str) -> bool:
-    return ".m3u8" in location
-
-
 class Feed:
-    """Reads as a container does. A microphone takes the place of the source's own sound."""
+    """Reads as a container does. A microphone takes the place of the source's own sound.
+
+    `certificate` is a file that vouches for a network camera, and `size` is a webcam's."""
 
     def __init__(
-        self, location: str, microphone: str, timeout: float, options: Mapping[str, str]
+        self,
+        location: str,
+        microphone: str,
+        timeout: float,
+        options: Mapping[str, str],
+        certificate: str | None = None,
+        size: str = OWN_SIZE,
     ) -> None:
+        hint = ""
         try:
             with ExitStack() as stack:
-                self._inputs = [_open(location, timeout, options, stack)]
+                if is_device(location):
+                    source = open_device(location, checked_size(size), timeout, stack)
+                else:
+                    url = parse_url(location)
+                    hint = HOW_TO_ESCAPE if url.is_ambiguous else ""
+                    source = open_url(url, certificate, timeout, options, stack)
+                self._inputs = [stack.enter_context(source)]
                 if microphone:
-                    device = microphone if is_device(microphone) else f"alsa:{microphone}"
-                    self._inputs.append(_open(device, timeout, {}, stack))
+                    sound = open_device(microphone_device(microphone), OWN_SIZE, timeout, stack)
+                    self._inputs.append(stack.enter_context(sound))
                 self.close = stack.pop_all().close
-        except (av.FFmpegError, OSError, ValueError) as error:
-            raise FeedError(error) from None
+        except READ_ERRORS as error:
+            raise FeedError(error, hint) from None
         first, last = self._inputs[0], self._inputs[-1]
         self.format, self.duration = first.format, first.duration
         self.streams = Streams(list(first.streams.video), list(last.streams.audio))
@@ -75,19 +87,21 @@ class Feed:
                 yield from packets_of(self._inputs[0], streams)
             else:
                 yield from _merged([self._clocked(each, streams) for each in self._inputs])
-        except av.FFmpegError as error:
+        except READ_ERRORS as error:
             raise FeedError(error) from None
 
     def _clocked(self, container: InputContainer, streams: Sequence[Any]) -> Iterator[Any]:
         """Each input has a clock of its own, or none. This puts them on the one here."""
         shift, untimed = None, self._untimed and container is self._inputs[0]
+        max_stray = MAX_STRAY_SECONDS if container.format.name == COUNTED else float("inf")
         if not (own := [stream for stream in streams if stream.container is container]):
             return
         for packet in packets_of(container, own):
             if packet.size:
                 pts = packet.pts or 0
-                if shift is None or untimed:
-                    shift = round(time.monotonic() / packet.time_base) - pts
+                now = round(time.monotonic() / packet.time_base) - pts
+                if shift is None or untimed or abs(now - shift) * packet.time_base > max_stray:
+                    shift = now
                 packet.pts, packet.dts = pts + shift, (packet.dts or pts) + shift
             yield packet
 
@@ -96,25 +110,6 @@ class Feed:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _open(location: str, timeout: float, more: Mapping[str, str], stack: ExitStack) -> Any:
-    source: Any = location
-    format, options = None, {"fpsprobesize": "0", **more}
-    if location.startswith("/dev/"):
-        format = "v4l2"
-    elif is_device(location):
-        format, source = location.split(":", 1)
-    elif location.startswith("srt://"):
-        format, source = "mpegts", stack.enter_context(closing(SrtStream(location, timeout)))
-    elif location.startswith(("rtsp://", "rtsps://")):
-        options["rtsp_flags"] = "prefer_tcp"
-    elif is_playlist(location):
-        options["live_start_index"], timeout = "-1", max(timeout, PLAYLIST_TIMEOUT)
-    if format == "avfoundation":
-        options["framerate"] = "30"  # Its default is one that most cameras refuse.
-    container = av.open(source, "r", format, container_options=options, timeout=timeout)
-    return stack.enter_context(container)
 
 
 def packets_of(container: Any, streams: Sequence[Any]) -> Generator[Any, None, None]:

@@ -14,7 +14,9 @@ def main_video(container: Any) -> list[Any]:
 
 def main_audio(container: Any) -> list[Any]:
     """One track or none."""
-    return _default([stream for stream in container.streams.audio if stream.codec_context])
+    audio = [stream for stream in container.streams.audio if stream.codec_context]
+    # A camera may declare a track and send nothing on it, which leaves its rate unknown.
+    return _default([stream for stream in audio if stream.codec_context.rate] or audio)
 
 
 def _default(streams: list[Any]) -> list[Any]:

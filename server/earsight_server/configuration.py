@@ -6,8 +6,15 @@ from typing import Any
 
 from .pipeline.errors import BadSetup
 
-# Each starts from the file's folder.
-PATHS = ("models", "mqtt.ca", "tls.certificate", "tls.key", "tls.client_ca")
+# Each starts from the file's folder. A * stands for any name.
+PATHS = (
+    "models",
+    "cameras.*.certificate",
+    "mqtt.ca",
+    "tls.certificate",
+    "tls.key",
+    "tls.client_ca",
+)
 
 
 def address_of(host: str, port: int) -> str:
@@ -19,8 +26,15 @@ def read_config(file: Path) -> dict[str, Any]:
         values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise BadSetup(f"{file} is not TOML in UTF-8: {error}") from error
-    for outer, _, name in (path.rpartition(".") for path in PATHS):
-        table = values.get(outer) if outer else values
-        if isinstance(table, dict) and isinstance(table.get(name), str):
-            table[name] = file.parent / Path(table[name]).expanduser()
+    for path in PATHS:
+        _resolve(values, path.split("."), file.parent)
     return values
+
+
+def _resolve(table: Any, names: list[str], folder: Path) -> None:
+    first, *rest = names
+    for name, value in table.items() if isinstance(table, dict) else ():
+        if first in (name, "*") and rest:
+            _resolve(value, rest, folder)
+        elif first == name and isinstance(value, str):
+            table[name] = folder / Path(value).expanduser()

@@ -6,16 +6,18 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import av
 
-from earsight_protos.feeds import FeedError, packets_of
+from earsight_protos.devices import LARGEST
+from earsight_protos.feeds import packets_of
 from earsight_protos.turn import Turn
 
 from ..errors import EarsightError
 from ..remux import Opened, usable_streams
-from ..sources import open_media
+from ..sources import READ_ERRORS, open_media
 
 KEPT_SECONDS = 1.0
 REOPEN_SECONDS = 1.0
@@ -29,9 +31,18 @@ class Captured(NamedTuple):
 class Capture:
     """A recording is played at its own pace, once. A device is opened again whenever it fails."""
 
-    def __init__(self, location: str, microphone: str, fps: float, turn: Turn | None) -> None:
-        self._location, self._microphone, self._interval = location, microphone, 1 / fps
-        self._opened, self._endless = open_media(location, microphone)
+    def __init__(
+        self,
+        location: str,
+        microphone: str,
+        fps: float,
+        turn: Turn | None,
+        camera_certificate: str | None = None,
+        size: str = LARGEST,
+    ) -> None:
+        self._open = partial(open_media, location, microphone, camera_certificate, size)
+        self._interval = 1 / fps
+        self._opened, self._endless = self._open()
         self.latest = {stream.type: time.monotonic() for stream in usable_streams(self._opened)}
         self._turn = turn
         self._picture: av.VideoFrame | None = None
@@ -65,14 +76,14 @@ class Capture:
             while self._endless:
                 time.sleep(REOPEN_SECONDS)
                 with suppress(EarsightError):
-                    self._read(open_media(self._location, self._microphone)[0])
+                    self._read(self._open()[0])
         finally:
             self.ended = not self._endless
 
     def _read(self, opened: Opened) -> None:
         origin: float | None = None
         packets = packets_of(opened, usable_streams(opened))
-        with opened, closing(packets), suppress(av.FFmpegError, FeedError):
+        with opened, closing(packets), suppress(*READ_ERRORS):
             for frame in _decoded(packets):
                 if not self._endless and frame.time is not None:
                     origin = time.monotonic() - frame.time if origin is None else origin

@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Callable
 
+from earsight_protos.devices import LARGEST
 from earsight_protos.turn import Turn
 
 from ..flags import add_server_flags, add_wearer_flags, connector
@@ -26,7 +27,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add = parser.add_argument
     add("source", metavar="SOURCE", help="a capture device, a URL, or a file to play as one")
     add_server_flags(parser)
-    add_wearer_flags(parser)
+    add_wearer_flags(parser, size=LARGEST)  # Print is read from a still at full size.
     add("--video", choices=DEFAULT_FPS, default="h264", help="how frames are sent (default: h264)")
     add("--fps", type=float, metavar="N", help="frames a second (default: 8, or 2 for jpeg)")
     add("--say", metavar="COMMAND", help="speaks its standard input (default: espeak-ng, or say)")
@@ -37,7 +38,10 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 
     voice = Voice(args.say)
     with connector(args) as connect:
-        capture = Capture(args.source, args.microphone, fps, Turn.chosen(args.rotate, args.mirror))
+        turn = Turn.chosen(args.rotate, args.mirror)
+        capture = Capture(
+            args.source, args.microphone, fps, turn, args.camera_certificate, args.size
+        )
         options = StreamOptions(name="glasses", video=args.video, verbosity=args.verbosity)
         wearer = Wearer(connect, capture, voice, fps, options)
         threading.Thread(target=_read_lines, args=[wearer.commands.put], daemon=True).start()

@@ -1,25 +1,25 @@
 """The configuration file's `cameras` table."""
 
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import AfterValidator, Field, SecretStr, field_validator
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos import srt
-from earsight_protos.feeds import PROTOCOLS, Feed, is_device
+from earsight_protos.camera_tls import tls_context
+from earsight_protos.devices import LARGEST, checked_size, is_device
+from earsight_protos.feeds import Feed
 from earsight_protos.turn import Turn
+from earsight_protos.urls import parse_url
 
 from ..pipeline.framing import Framing
 from ..tables import Table, from_environment
 
 SCHEMES = ("rtsp://", "rtsps://", "rtmp://", "rtmps://", "srt://", "http://", "https://")
-OPTIONS = {
-    "protocol_whitelist": PROTOCOLS,
-    "analyzeduration": "1000000",
-    "http_proxy": "",  # A web proxy in the environment must not be handed a camera's password.
-}
+OPTIONS = {"analyzeduration": "1000000"}
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Mask = Annotated[tuple[tuple[Share, Share], ...], Field(min_length=3, max_length=256)]
@@ -27,7 +27,9 @@ Mask = Annotated[tuple[tuple[Share, Share], ...], Field(min_length=3, max_length
 
 class CameraSettings(Table):
     url: SecretStr
+    certificate: Path | None = None
     microphone: str = ""
+    size: Annotated[str, AfterValidator(checked_size)] = LARGEST
     masks: tuple[Mask, ...] = ()
     rotate: Literal[0, 90, 180, 270] | None = None
     mirror: bool = False
@@ -45,11 +47,19 @@ class CameraSettings(Table):
         url = secret.get_secret_value().strip()
         # A variable that stands for the whole address is not a part of one, to be escaped.
         url = from_environment(url, str if url.startswith("${") else partial(quote, safe=""))
-        if not (url.startswith(SCHEMES) or is_device(url)):
+        if not (url.lower().startswith(SCHEMES) or is_device(url)):
             raise ValueError(f"it must be a capture device, or start with {', '.join(SCHEMES)}")
-        if url.startswith("srt://"):
+        if not is_device(url) and parse_url(url).scheme == "srt":
             srt.library(), srt.flags_of(url)
         return SecretStr(url)
+
+    @field_validator("certificate")
+    @classmethod
+    def _readable(cls, file: Path | None) -> Path | None:
+        if file is None:
+            return None
+        tls_context(str(file))
+        return file.absolute()  # A cluster's replicas work in another folder.
 
     @field_validator("masks", mode="before")
     @classmethod
@@ -57,7 +67,9 @@ class CameraSettings(Table):
         return [*map(_corners, masks)] if isinstance(masks, list) else masks
 
     def open(self) -> Feed:
-        return Feed(self.url.get_secret_value(), self.microphone, self.timeout, OPTIONS)
+        url = self.url.get_secret_value()
+        certificate = str(self.certificate) if self.certificate else None
+        return Feed(url, self.microphone, self.timeout, OPTIONS, certificate, self.size)
 
     def framing(self) -> Framing:
         return Framing(Turn.chosen(self.rotate, self.mirror), self.masks)
