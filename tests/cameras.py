@@ -4,15 +4,20 @@ import io
 import itertools
 import json
 import socket
+import ssl
 import subprocess
 import tempfile
 import threading
 import time
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import av
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 import media
 from running import DIRECT, eventually, tool
@@ -29,6 +34,25 @@ def free_port(kind=socket.SOCK_STREAM):
 def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def make_certificate(path, name="IP Camera", alternatives=(), issuer=None, is_ca=False, days=30):
+    """Writes it with its key. Without the `issuer`'s file, it is self-signed, as a camera's is."""
+    key = signer = ec.generate_private_key(ec.SECP256R1())
+    subject = signed_by = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
+    if issuer:
+        signer = serialization.load_pem_private_key(issuer.read_bytes(), None)
+        signed_by = x509.load_pem_x509_certificate(issuer.read_bytes()).subject
+    end = datetime.now(UTC) + timedelta(days)
+    made = x509.CertificateBuilder(
+        signed_by, subject, key.public_key(), x509.random_serial_number(), end - timedelta(90), end
+    ).add_extension(x509.BasicConstraints(is_ca, None), True)
+    if alternatives:
+        made = made.add_extension(x509.SubjectAlternativeName(alternatives), False)
+    pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
+    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain)
+    path.write_bytes(made.sign(signer, hashes.SHA256()).public_bytes(pem) + secret)
+    return path
 
 
 class Program:
@@ -60,8 +84,10 @@ class Program:
 class MediaMtx(Program):
     """Paths that begin with "locked" are read with a password."""
 
-    def __init__(self):
-        self.ports = {name: free_port() for name in ("rtsp", "rtmp", "hls", "api")}
+    def __init__(self, certificate=None):
+        """With a certificate's file, which holds its key too, it also speaks TLS."""
+        names = ("rtsp", "rtsps", "rtmp", "rtmps", "hls", "api")
+        self.ports = {name: free_port() for name in names}
         self.ports["srt"] = free_port(socket.SOCK_DGRAM)
         anyone = [{"action": "publish"}, {"action": "api"}, {"action": "read", "path": "~^[^l]"}]
         config = {
@@ -77,6 +103,11 @@ class MediaMtx(Program):
                 {"user": USER, "pass": PASSWORD, "permissions": [{"action": "read"}]},
             ],
         }
+        if certificate:
+            config |= {"rtspEncryption": "optional", "rtmpEncryption": "optional"}
+            config |= {"hlsEncryption": True, "hlsVariant": "mpegts"}
+            for name in itertools.product(("rtsp", "rtmp", "hls"), ("ServerCert", "ServerKey")):
+                config["".join(name)] = str(certificate)
         super().__init__("mediamtx", json.dumps(config), self.ports["rtsp"])
 
     def url(self, path, protocol="rtsp", login=""):
@@ -155,6 +186,39 @@ def looped(data, on_stream):
                 packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
                 time.sleep(max(0, origin - 1 + packet.dts * packet.time_base - time.monotonic()))
                 yield packet
+
+
+class ScriptedCamera(ThreadingHTTPServer):
+    """Answers each request with the pieces of bytes that `reply(request)` gives, headers too."""
+
+    daemon_threads = True
+
+    def __init__(self, reply, certificate=None):
+        super().__init__(("127.0.0.1", 0), _Scripted)
+        self.reply, self.requests = reply, 0
+        self.url = f"http{'s' * bool(certificate)}://127.0.0.1:{self.server_port}/picture"
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            self.socket = context.wrap_socket(self.socket, server_side=True)
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class _Scripted(BaseHTTPRequestHandler):
+    def handle(self):
+        with suppress(OSError):
+            super().handle()
+
+    def do_GET(self):
+        self.server.requests += 1
+        for piece in self.server.reply(self):
+            self.wfile.write(piece)
+
+    do_CONNECT = do_GET
 
 
 class WebCamera(ThreadingHTTPServer):

@@ -1,6 +1,8 @@
 """Makes the odd files that real devices write."""
 
 import io
+import itertools
+import struct
 from fractions import Fraction
 
 import av
@@ -79,3 +81,51 @@ def sound(samples, rate, layout, format="mpegts", codec="aac", cover=False):
         whole.sample_rate, whole.pts = rate, 0
         output.mux([*stream.encode(whole), *stream.encode()])
     return file.getvalue()
+
+
+def tracks(sounds, format, default):
+    """Several sound tracks, of which the one numbered `default` is marked so."""
+    file = io.BytesIO()
+    with av.open(file, "w", format) as output:
+        streams = [output.add_stream("aac", media.RATE, layout="mono") for _ in sounds]
+        streams[default].disposition = av.stream.Disposition.default
+        for stream, samples in zip(streams, sounds, strict=True):
+            whole = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), "fltp", "mono")
+            whole.sample_rate, whole.pts = media.RATE, 0
+            output.mux([*stream.encode(whole), *stream.encode()])
+    return file.getvalue()
+
+
+def _box(kind, *parts):
+    body = b"".join(parts)
+    return struct.pack(">I4s", len(body) + 8, kind) + body
+
+
+def tiled_heic(pixels):
+    """A grid of two tiles, as phones save. pi-heif cannot write, so the boxes are made here."""
+    height, width, _ = pixels.shape
+    items = [struct.pack(">4B2H", 0, 0, 0, 1, width, height)]
+    for half in np.hsplit(pixels, 2):
+        tile = av.VideoFrame.from_ndarray(np.ascontiguousarray(half))
+        data = video([tile], [0], "libx265", "mp4", {"x265-params": "log-level=none:info=0"})
+        with av.open(io.BytesIO(data)) as source:
+            parameters = source.streams.video[0].codec_context.extradata
+            items.append(bytes(next(source.demux())))
+    plain, pack = bytes(4), struct.pack
+    kinds = enumerate((b"grid", b"hvc1", b"hvc1"), 1)
+    entries = [_box(b"infe", pack(">4B2H4sx", 2, 0, 0, n > 1, n, 0, kind)) for n, kind in kinds]
+    sizes = [_box(b"ispe", plain, pack(">2I", each, height)) for each in (width, width // 2)]
+    uses = pack(">IHBB", 3, 1, 1, 1) + b"".join(pack(">H3B", n, 2, 2, 0x83) for n in (2, 3))
+    brand = _box(b"ftyp", b"heic", plain, b"mif1heic")
+    starts = itertools.accumulate(map(len, items), initial=len(brand) + 8)
+    places = [pack(">3H2I", n, 0, 1, next(starts), len(item)) for n, item in enumerate(items, 1)]
+    properties = _box(b"ipco", *sizes, _box(b"hvcC", parameters))
+    meta = [
+        _box(b"hdlr", plain, plain, b"pict", bytes(13)),
+        _box(b"pitm", plain, pack(">H", 1)),
+        _box(b"iloc", plain, pack(">2BH", 0x44, 0, 3), *places),
+        _box(b"iinf", plain, pack(">H", 3), *entries),
+        _box(b"iref", plain, _box(b"dimg", pack(">4H", 1, 2, 2, 3))),
+        _box(b"iprp", properties, _box(b"ipma", plain, uses)),
+    ]
+    return brand + _box(b"mdat", *items) + _box(b"meta", plain, *meta)

@@ -84,7 +84,8 @@ def test_windows_do_not_depend_on_how_samples_arrive(cuts):
 def test_audio_goes_on_through_a_change_of_format_and_a_gap():
     track, heard = MonoTrack(), []
     for time, rate, layout, channels in ((0, 8000, "mono", 1), (3, 48_000, "stereo", 2)):
-        frame = av.AudioFrame.from_ndarray(np.full((channels, rate), 0.5, "f"), "fltp", layout)
+        tone = 0.5 * np.cos(2 * np.pi * 1000 * np.arange(rate) / rate)  # At a peak each 0.5 s.
+        frame = av.AudioFrame.from_ndarray(np.tile(tone, (channels, 1)).astype("f"), "fltp", layout)
         frame.sample_rate = rate
         heard += track.add(time, frame)
     samples = np.concatenate([*heard, *track.flush()])
