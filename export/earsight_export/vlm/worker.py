@@ -19,7 +19,7 @@ from earsight_protos.bundle_pb2 import Manifest
 from earsight_server.pipeline.device import GB, usable_cores
 from earsight_server.pipeline.errors import BadSetup
 
-SIDE_BY_SIDE_BYTES = 7 * GB  # Both processes at their peaks. One after the other, 5 GB does.
+SIDE_BY_SIDE_BYTES = 8 * GB  # Both processes at their peaks. One after the other, 5 GB does.
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
