@@ -40,7 +40,7 @@ class Errand(NamedTuple):
 
 
 class Watched(NamedTuple):
-    """A stream to run. While it is `choosy`, a full replica refuses it, so that another is tried."""
+    """A stream to run. If it is `choosy`, a full replica refuses it, so that another is tried."""
 
     config: pb.StreamConfig
     asker: Asker
