@@ -12,6 +12,8 @@ import media
 
 TO_BT2020 = np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.088, 0.8956]])
 PQ, HLG, BT2020 = 16, 18, 9
+# FFmpeg 9.1's default AAC coder never returns from some beeps that follow digital silence.
+AAC = {"aac_coder": "twoloop"}
 
 
 def restamped(data, stamp, format="mpegts", keep=lambda packet, seconds: True):
@@ -72,7 +74,7 @@ def hdr_frame(name, transfer):
 def sound(samples, rate, layout, format="mpegts", codec="aac", cover=False):
     file = io.BytesIO()
     with av.open(file, "w", format) as output:
-        stream = output.add_stream(codec, rate, layout=layout)
+        stream = output.add_stream(codec, rate, AAC if codec == "aac" else {}, layout=layout)
         if cover:
             art = output.add_stream("mjpeg", width=media.WIDTH, height=media.HEIGHT)
             art.pix_fmt, art.disposition = "yuvj420p", av.stream.Disposition.attached_pic
@@ -87,7 +89,7 @@ def tracks(sounds, format, default):
     """Several sound tracks, of which the one numbered `default` is marked so."""
     file = io.BytesIO()
     with av.open(file, "w", format) as output:
-        streams = [output.add_stream("aac", media.RATE, layout="mono") for _ in sounds]
+        streams = [output.add_stream("aac", media.RATE, AAC, layout="mono") for _ in sounds]
         streams[default].disposition = av.stream.Disposition.default
         for stream, samples in zip(streams, sounds, strict=True):
             whole = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), "fltp", "mono")
