@@ -27,7 +27,7 @@ ARG EXTRAS=
 RUN python scripts/install.py /opt/earsight constraints.txt ".[gpu${EXTRAS}]"
 
 FROM python:3.11-slim-bookworm AS runtime
-RUN apt-get update && apt-get install -y --no-install-recommends libsrt1.5-gnutls wget && rm -rf /var/lib/apt/lists/*
+RUN apt-get update && apt-get install -y --no-install-recommends libasound2 libsrt1.5-gnutls wget && rm -rf /var/lib/apt/lists/*
 # KubeRay starts Ray from a login shell, which sets its own PATH.
 RUN useradd --uid 10001 --create-home earsight && echo 'PATH=/opt/earsight/bin:$PATH' > /etc/profile.d/earsight.sh
 ENV PATH=/opt/earsight/bin:$PATH EARSIGHT_MODELS=/models

@@ -50,7 +50,9 @@ def sound() -> np.ndarray:
 def main() -> None:
     with av.open(OUTPUT, "w") as output:
         video = output.add_stream("libx264", FPS, {"crf": "25"}, width=WIDTH, height=HEIGHT)
-        audio = output.add_stream("aac", RATE, layout="mono", bit_rate=32_000)
+        audio = output.add_stream(
+            "aac", RATE, {"aac_coder": "twoloop"}, layout="mono", bit_rate=32_000
+        )
         for pixels in frames():
             output.mux(video.encode(av.VideoFrame.from_ndarray(pixels)))
         samples = av.AudioFrame.from_ndarray(sound()[None], "fltp", "mono")

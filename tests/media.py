@@ -123,6 +123,8 @@ def container(
             if not sound_first:
                 rate = 8000 if format == "nut" else RATE
                 audio = output.add_stream(audio_codec, rate, layout="mono")
+            if audio_codec == "aac":  # FFmpeg 9.1's default coder never returns on some pure tones.
+                audio.codec_context.options = {"aac_coder": "twoloop"}
             tracks.append((audio, _audio_frames(samples)))
         packets = [packet for stream, source in tracks for packet in _encoded(stream, source)]
         for packet in packets:

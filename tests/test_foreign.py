@@ -109,7 +109,7 @@ def test_every_key_and_shape_that_does_not_fit_is_named(theirs, tmp_path):
     assert not (tmp_path / "adl").exists()
 
     (tmp_path / "settings.json").write_text('{"search": {"beam": 3}}')
-    with pytest.raises(BadSetup, match="the nearest is 'beams'"):
+    with pytest.raises(BadSetup, match="did you mean 'beams'"):
         in_process(*importing(tmp_path), *RESNET)
 
 

@@ -1,6 +1,5 @@
 """Changes a network's settings by a JSON file."""
 
-import difflib
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,6 +7,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from earsight_server.pipeline.errors import BadSetup
+from earsight_server.tables import hint
 
 from .corpora.published import opened_json
 
@@ -30,8 +30,7 @@ def with_settings(settings: Settings, path: Path | None) -> Settings:
 def _merged(base: dict[str, Any], changes: dict[str, Any], path: Path) -> dict[str, Any]:
     for name, value in changes.items():
         if name not in base:
-            [nearest] = difflib.get_close_matches(name, base, 1, 0)
-            raise BadSetup(f"{path}: there is no setting {name!r}; the nearest is {nearest!r}")
+            raise BadSetup(f"{path}: there is no setting {name!r}{hint(name, base)}")
         nested = isinstance(value, dict) and isinstance(base[name], dict)
         base[name] = _merged(base[name], value, path) if nested else value
     return base

@@ -21,10 +21,6 @@ def hint(name: str, names: Iterable[str]) -> str:
     return f"; did you mean {known[min(near, key=len)]!r}?" if near else ""
 
 
-def nearest(name: str, names: Any) -> str:
-    return next(iter(difflib.get_close_matches(name.lower(), names, 1, cutoff=0)), "")
-
-
 class Table(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, hide_input_in_errors=True)
 
