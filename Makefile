@@ -19,6 +19,7 @@ test: $(VENV)/installed-train,dev
 lint: $(VENV)/installed-train,dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	$(BIN)/buf lint protos
 

@@ -14,9 +14,9 @@ from pathlib import Path
 import av
 import numpy as np
 
-from earsight_models.corpora.published import msrvtt
+from earsight_models.data.published import msrvtt
 from earsight_models.sound.recordings import Recording, read_esc10, read_folders
-from earsight_server.pipeline.audio import SAMPLE_RATE
+from earsight_server.media.audio import SAMPLE_RATE
 
 PHRASES = {
     "Dog": "a dog barks as",

@@ -8,7 +8,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from earsight import Client
-from running import Server, earsight
+from tests.support.running import Server, earsight
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")

@@ -1,11 +1,11 @@
 """The Earsight client: send media, and iterate over what is seen and heard."""
 
-from .calls import Description, Filter
 from .client import AsyncClient, Client
 from .credentials import Credentials
 from .errors import EarsightError
 from .events import Answer, Caption, Event, Ready, Scene, Scores, Sound, Status
 from .media import Ask, AudioFormat, Packet, SetVerbosity, SoundOptions
+from .requests import Description, Filter
 
 __all__ = [
     "Answer",

@@ -19,16 +19,16 @@ from typing import Any, Self, Unpack
 import grpc
 
 from earsight_protos import earsight_pb2 as pb
-from earsight_protos.devices import OWN_SIZE
 from earsight_protos.earsight_pb2_grpc import EarsightServiceStub
 from earsight_protos.limits import CHANNEL_OPTIONS, DEFAULT_PORT, ID_HEADER, RETRY_HEADER
+from earsight_protos.media.devices import OWN_SIZE
 
-from .calls import Description, Filter, describe_request, subscribe_request
 from .credentials import Credentials
 from .errors import EarsightError
 from .events import Event, from_response, position_of
 from .media import Media, Options, StreamOptions, config_request, media_requests
-from .sources import open_source
+from .requests import Description, Filter, describe_request, subscribe_request
+from .sources.opening import open_source
 
 DEFAULT_ADDRESS = f"127.0.0.1:{DEFAULT_PORT}"
 OPTIONS = (

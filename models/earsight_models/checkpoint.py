@@ -14,7 +14,7 @@ import torch
 from pydantic import TypeAdapter, ValidationError
 from torch import Tensor, nn
 
-from earsight_server.pipeline.errors import BadSetup
+from earsight_server.errors import BadSetup
 
 FORMAT = 1
 ATTACHED = "attached/"

@@ -1,6 +1,7 @@
 """A response as one flat object, which is how events reach programs that do not speak gRPC."""
 
 import json
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -12,18 +13,25 @@ def event_of(response: pb.WatchResponse) -> Any:
 
 
 def flat(response: pb.WatchResponse) -> dict[str, Any]:
+    """It goes by the contract's own description, so a new kind of event needs nothing here."""
     event = event_of(response)
-    values = {"type": type(event).__name__.lower()}
-    values |= {field.name: getattr(event, field.name) for field in event.DESCRIPTOR.fields}
-    own: dict[str, Any] = {}
-    if isinstance(event, pb.Ready):
-        own = {"models": dict(sorted(event.models.items())), "sounds": list(event.sounds)}
-    elif isinstance(event, pb.Scores):
-        own = {"scores": dict(sorted(event.scores.items(), key=lambda s: (-s[1], s[0])))}
-    elif isinstance(event, pb.Sound):
-        own = {"priority": "danger" if event.priority == pb.PRIORITY_DANGER else "normal"}
+    values = {"type": response.WhichOneof("event") or "heartbeat"}
+    values |= {
+        each.name: _plain(each, getattr(event, each.name)) for each in event.DESCRIPTOR.fields
+    }
     time = response.time.ToDatetime(UTC) if response.HasField("time") else None
-    return values | own | {"stream": response.stream, "seq": response.seq, "time": time}
+    return values | {"stream": response.stream, "seq": response.seq, "time": time}
+
+
+def _plain(described: Any, value: Any) -> Any:
+    if isinstance(value, Mapping):  # The highest scores come first.
+        return dict(sorted(value.items(), key=lambda s: (isinstance(s[1], float) and -s[1], s[0])))
+    if described.is_repeated:
+        return list(value)
+    if enum := described.enum_type:  # A value that is newer than this program reads as the first.
+        known = enum.values_by_number.get(value) if value else None
+        return (known or enum.values[1]).name.partition("_")[2].lower()
+    return value
 
 
 def flat_json(values: dict[str, Any]) -> str:

@@ -11,22 +11,22 @@ import tempfile
 from pathlib import Path
 
 import av
-import numpy as np
-import onnx
-import torch
-
 import household
 import media
+import numpy as np
+import onnx
 import tiny_graphs
-from earsight import Client
+import torch
 from earsight_export.publish import amend, publish
 from earsight_export.sound import export_sed
 from earsight_models.features.store import Store
-from earsight_models.motion.network import C3d, C3dSettings
-from earsight_models.sound.network import Layer, Sed, SedSettings
 from earsight_server.certificates import self_signed
 from released_results import checkpoint_scores, motion_features, told
 from running import Server, earsight
+
+from earsight import Client
+from earsight_models.motion.network import C3d, C3dSettings
+from earsight_models.sound.network import Layer, Sed, SedSettings
 
 HERE = Path(__file__).parent
 

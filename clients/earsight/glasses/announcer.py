@@ -6,9 +6,8 @@ from collections import deque
 from dataclasses import dataclass
 from enum import IntEnum
 
+from earsight.events import Answer, Caption, Event, Scene, Sound, Status
 from earsight_protos.statuses import topic_of
-
-from ..events import Answer, Caption, Event, Scene, Sound, Status
 
 FRESH_SECONDS = 4.0  # From when a thing was seen or heard to when the words for it may begin.
 REMEMBERED_CAPTIONS = 256

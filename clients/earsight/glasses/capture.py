@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 
 import av
 
-from earsight_protos.devices import LARGEST
-from earsight_protos.feeds import packets_of
-from earsight_protos.turn import Turn
-
-from ..errors import EarsightError
-from ..remux import Opened, usable_streams
-from ..sources import READ_ERRORS, open_media
+from earsight.errors import EarsightError
+from earsight.sources.opening import READ_ERRORS, open_media
+from earsight.sources.remux import Opened, usable_streams
+from earsight_protos.media.devices import LARGEST
+from earsight_protos.media.feeds import packets_of
+from earsight_protos.media.turn import Turn
 
 KEPT_SECONDS = 1.0
 REOPEN_SECONDS = 1.0

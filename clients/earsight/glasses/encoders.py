@@ -6,10 +6,9 @@ from typing import Any
 
 import av
 
-from earsight_protos.jpeg import COARSEST, fitted, jpeg
-from earsight_protos.resampling import Resampler
-
-from ..media import Packet
+from earsight.media import Packet
+from earsight_protos.media.jpeg import COARSEST, fitted, jpeg
+from earsight_protos.media.resampling import Resampler
 
 VIDEO_BITS, AUDIO_BITS = 170_000, 32_000  # A second. Headers and resent packets take the rest.
 SIDE, STILL_SIDE, STILL_BYTES = 512, 1600, 70_000

@@ -8,8 +8,8 @@ import signal
 import subprocess
 from contextlib import suppress
 
-from ..display import printable
-from ..errors import EarsightError
+from earsight.errors import EarsightError
+from earsight.output.display import printable
 
 PROGRAMS = (("espeak-ng", "--stdin", "-s", "200"), ("say",), ("espeak", "--stdin", "-s", "200"))
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from ..training import has_bf16
+from earsight_models.training.loop import has_bf16
+
 from .network import HIDDEN, PAPER_SEARCH, Batch, Captioner, CaptionerSettings, lstm_step
 
 

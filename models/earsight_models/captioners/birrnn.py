@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from earsight_server.pipeline.proposals import HISTORY
+from earsight_models.data.features.store import Recording
+from earsight_models.proposer.memory import CELLS
+from earsight_models.proposer.network import Encoder, Proposer, ProposerSettings
+from earsight_server.inference.proposer import HISTORY
 
-from ..features.store import Recording
-from ..proposer.memory import CELLS
-from ..proposer.network import Encoder, Proposer, ProposerSettings
 from .network import HIDDEN, PAPER_SEARCH, Batch, Captioner, CaptionerSettings
 
 

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from .words import split_words
+from earsight_models.data.words import split_words
 
 Captions = tuple[str, ...]
 FLOOR = 1e-6

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import torch
 
-from earsight_server.pipeline.overlapping import proposals
-from earsight_server.pipeline.steps import STEP_SECONDS
+from earsight_models.data.features.store import Recording
+from earsight_models.data.video import Event
+from earsight_models.scores.dense import MAX_PROPOSALS
+from earsight_server.inference.features import STEP_SECONDS
+from earsight_server.pipeline.video.overlapping import proposals
 
-from ..corpora.video import Event
-from ..features.store import Recording
-from ..scores.dense import MAX_PROPOSALS
 from .birrnn import Birrnn, Reading
 from .examples import batches
 from .network import Batch

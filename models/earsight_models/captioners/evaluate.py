@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from earsight_server.pipeline.graph import Tensors
+from earsight_models.data.features.store import Recording, Store
+from earsight_models.data.words import split_words
+from earsight_models.scores.captions import Scorer, caption_scores
+from earsight_models.scores.dense import Events, as_submission, dense_scores
+from earsight_server.runtime.graph import Tensors
 
-from ..features.store import Recording, Store
-from ..scores.captions import Scorer, caption_scores
-from ..scores.dense import Events, as_submission, dense_scores
 from .birrnn import Birrnn
 from .dense import scanned, true_span_captions
 from .examples import Example, batches, examples_of, written
 from .network import Captioner
 from .streams import fixed_streams
-from .words import split_words
 
 
 def evaluate(

@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
-from earsight_server.pipeline.graph import Tensors
-from earsight_server.pipeline.soundtrack import audio_vector
+from earsight_models.data.features.store import Recording
+from earsight_models.data.video import Event
+from earsight_server.pipeline.video.captioners.audio_features import audio_vector
+from earsight_server.runtime.graph import Tensors
 
-from ..corpora.video import Event
-from ..features.store import Recording
 from .network import Captioner
 
 BATCH = 64

@@ -8,15 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from earsight_models.checkpoint import Network
+from earsight_models.data.features.kinds import FeatureKinds
+from earsight_models.data.words import Vocabulary
+from earsight_models.training.loop import has_bf16
 from earsight_protos.bundle_pb2 import Search
-from earsight_server.pipeline.beams import beam_search
-from earsight_server.pipeline.graph import Tensors
+from earsight_server.inference.small_captioners.beam_search import beam_search
+from earsight_server.runtime.graph import Tensors
 
-from ..checkpoint import Network
-from ..features.kinds import FeatureKinds
-from ..training import has_bf16
 from .reduction import Reduction
-from .words import Vocabulary
 
 Batch = dict[str, Tensor]
 HIDDEN = -1e4  # Added to the attention scores of padding.

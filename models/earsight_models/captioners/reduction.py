@@ -10,7 +10,7 @@ import torch
 from sklearn.feature_extraction.text import TfidfVectorizer
 from torch import Tensor, nn
 
-from .words import split_words
+from earsight_models.data.words import split_words
 
 RIDGE = 10.0  # For features of unit length.
 MAX_WORDS = 2000

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from earsight_server.pipeline.errors import BadSetup
-from earsight_server.pipeline.graph import Tensors
+from earsight_models.checkpoint import fingerprint
+from earsight_models.data.features.store import Recording, Store
+from earsight_models.training.loop import Optimiser, Schedule, fit
+from earsight_models.training.resuming import Progress
+from earsight_server.errors import BadSetup
+from earsight_server.runtime.graph import Tensors
 
-from ..checkpoint import fingerprint
-from ..features.store import Recording, Store
-from ..progress import Progress
-from ..training import Optimiser, Schedule, fit
 from .consensus import Captions, consensus
 from .examples import Example, examples_of, glimpse
 from .network import Captioner, Settings

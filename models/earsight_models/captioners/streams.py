@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from earsight_server.pipeline.steps import STEP_SECONDS
+from earsight_models.data.features.store import Recording
+from earsight_server.inference.features import STEP_SECONDS
 
-from ..features.store import Recording
 from .examples import batches
 
 CLIP_STEPS = (7, 22)  # A clip is stretched or squeezed to a length in this range.

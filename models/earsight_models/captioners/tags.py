@@ -7,7 +7,7 @@ import torch
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from torch import Tensor, nn
 
-from .words import split_words
+from earsight_models.data.words import split_words
 
 FOLDS = 4
 PENALTY = 0.01  # scikit-learn's C.

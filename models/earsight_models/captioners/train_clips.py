@@ -9,7 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..scores.captions import caption_scores
+from earsight_models.scores.captions import caption_scores
+
 from .adl import Adl, AdlSettings, Reconstructor
 from .examples import Example, batches, examples_of, torch_seeded, written
 from .network import Batch, Captioner

@@ -10,21 +10,21 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from earsight_server.pipeline.errors import BadSetup
-from earsight_server.pipeline.overlapping import anchor_steps
-from earsight_server.pipeline.steps import STEP_SECONDS
-
-from ..features.store import Recording
-from ..proposer.network import Proposer
-from ..proposer.targets import (
+from earsight_models.data.features.store import Recording
+from earsight_models.proposer.network import Proposer
+from earsight_models.proposer.targets import (
     POSITIVE_TIOU,
     age_classes,
     balanced_loss,
     clustered_anchors,
     overlaps,
 )
-from ..scores.captions import caption_scores
-from ..scores.dense import proposal_scores
+from earsight_models.scores.captions import caption_scores
+from earsight_models.scores.dense import proposal_scores
+from earsight_server.errors import BadSetup
+from earsight_server.inference.features import STEP_SECONDS
+from earsight_server.pipeline.video.overlapping import anchor_steps
+
 from .birrnn import Birrnn, BirrnnSettings, Reading
 from .dense import scanned, true_span_captions
 from .examples import Example, sampled_rows, torch_seeded

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from ..checkpoint import Network
+from earsight_models.checkpoint import Network
 
 # Each layer's name, its channels at full width, and the pool that follows it.
 LAYERS = (

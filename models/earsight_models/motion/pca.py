@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import torch
 
-from earsight_server.pipeline.errors import BadSetup
+from earsight_server.errors import BadSetup
 
 from .network import C3d
 

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from earsight_server.pipeline.steps import CLIP_FRAMES, STEP_SECONDS
+from earsight_models.data.clips import sampled_frames
+from earsight_models.training.loop import Schedule, fit
+from earsight_server.inference.features import CLIP_FRAMES, STEP_SECONDS
 
-from ..datasets import sampled_frames
-from ..training import Schedule, fit
 from .network import C3d, C3dSettings
 
 SCHEDULE = Schedule(steps=900, batch=16, learning_rate=2e-3)

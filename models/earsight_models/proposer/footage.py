@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 from scipy.ndimage import median_filter
 
-from ..datasets import msvd_clips, read_msrvtt, sampled_frames
+from earsight_models.data.clips import msvd_clips, read_msrvtt, sampled_frames
 
 SIZE = 224
 RATE = 8

@@ -7,10 +7,10 @@ import torch
 from sklearn.decomposition import PCA
 from torch import Tensor, nn
 
+from earsight_models.checkpoint import Network
 from earsight_protos.bundle_pb2 import ProposerModel
-from earsight_server.pipeline.proposals import AGES, HISTORY
+from earsight_server.inference.proposer import AGES, HISTORY
 
-from ..checkpoint import Network
 from .memory import CELLS, Cell
 
 # Appearance enters only as change: the distance between the means of two ranges of steps back.

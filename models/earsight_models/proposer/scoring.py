@@ -9,10 +9,10 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from earsight_server.pipeline.features import Observation
-from earsight_server.pipeline.graph import Tensors
-from earsight_server.pipeline.proposals import Reader, Scores, read_backward
-from earsight_server.pipeline.timeline import Closed, Timeline
+from earsight_server.inference.features import Observation
+from earsight_server.inference.proposer import ProposerPass, StepScores, read_backward
+from earsight_server.pipeline.video.timeline import Closed, Timeline
+from earsight_server.runtime.graph import Tensors
 
 from .network import OUTPUTS, Encoder, Proposer, ProposerSettings
 from .streams import ComposedStream, Span
@@ -54,20 +54,20 @@ class Replay:
     def __init__(self, network: Proposer) -> None:
         self._network = network
         self._shape = network.ahead.core.state_shape
-        self._forward: dict[int, Scores] = {}
-        self._backward: dict[int, list[Scores]] = {}
+        self._forward: dict[int, StepScores] = {}
+        self._backward: dict[int, list[StepScores]] = {}
 
     def spans(self, settings: ProposerSettings, stream: ComposedStream) -> list[Span]:
         seen = stream.observations
         if id(seen[0]) not in self._forward:
-            reader = Reader(partial(_step, self._network.ahead), self._shape)
+            reader = ProposerPass(partial(_step, self._network.ahead), self._shape)
             self._forward |= {id(each): reader(each) for each in seen}
         timeline = Timeline(settings.described(), lambda each: self._forward[id(each)], self._back)
         changes = [change for each in seen for change in timeline.add(each)]
         changes += timeline.finish(stream.events[-1][1])
         return [(c.start, c.end) for c in changes if isinstance(c, Closed) and not c.retracted]
 
-    def _back(self, window: Sequence[Observation]) -> list[Scores]:
+    def _back(self, window: Sequence[Observation]) -> list[StepScores]:
         if (key := id(window[-1])) not in self._backward:
             step = partial(_step, self._network.back)
             self._backward[key] = read_backward(step, self._shape, window)

@@ -10,15 +10,16 @@ import av
 import numpy as np
 from safetensors.numpy import load_file, save
 
+from earsight_models.checkpoint import write_whole
 from earsight_protos.bundle_pb2 import Features
-from earsight_server.pipeline.bundle import Bundle
-from earsight_server.pipeline.device import Device, usable_cores
-from earsight_server.pipeline.features import FeatureTrack, Infer, Observation, proposer_features
-from earsight_server.pipeline.graph import Graph
-from earsight_server.pipeline.picture import Picture
-from earsight_server.pipeline.steps import STEP_SECONDS, StepSampler
+from earsight_server.inference.features import STEP_SECONDS, Observation, proposer_features
+from earsight_server.media.picture import Picture
+from earsight_server.pipeline.video.features import FeatureExtractor
+from earsight_server.pipeline.video.steps import StepSampler
+from earsight_server.runtime.bundle import Bundle
+from earsight_server.runtime.device import Device, usable_cores
+from earsight_server.runtime.graph import Graph, Infer
 
-from ..checkpoint import write_whole
 from .composer import STYLES, Composition
 from .footage import RATE, Footage
 
@@ -60,7 +61,7 @@ def composed_streams(
 def _observe(
     composition: Composition, features: Features, graphs: Mapping[str, Infer]
 ) -> list[Observation]:
-    sampler, track = StepSampler.of(features), FeatureTrack(features, graphs)
+    sampler, track = StepSampler.of(features), FeatureExtractor(features, graphs)
     return [
         observation
         for time, pixels in composition.frames(RATE)

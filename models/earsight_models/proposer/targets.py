@@ -8,7 +8,7 @@ import torch
 from sklearn.cluster import KMeans
 from torch import Tensor, nn
 
-from earsight_server.pipeline.proposals import AGES
+from earsight_server.inference.proposer import AGES
 
 POSITIVE_TIOU = 0.5
 

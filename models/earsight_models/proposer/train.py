@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from earsight_server.pipeline.proposals import HISTORY
-from earsight_server.pipeline.steps import STEP_SECONDS
+from earsight_models.training.loop import Schedule, fit
+from earsight_server.inference.features import STEP_SECONDS
+from earsight_server.inference.proposer import HISTORY
 
-from ..training import Schedule, fit
 from .network import Encoder, Proposer, ProposerSettings
 from .streams import ComposedStream
 from .targets import POSITIVE_TIOU, age_classes, balanced_loss, clustered_anchors, overlaps

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from ..sound.network import Sed
+from earsight_models.sound.network import Sed
 
 NO_SCENE = "Other"  # A class of this name is never told.
 # A network with that class is meant for places of any kind, most of which it has never heard.

@@ -6,10 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from earsight_server.pipeline.audio import read_audio
-from earsight_server.pipeline.errors import BadInput
+from earsight_models.sound.recordings import (
+    Recording,
+    media_files,
+    read_esc10,
+    read_folders,
+    synthesise,
+)
+from earsight_server.errors import BadInput
+from earsight_server.media.audio import read_audio
 
-from ..sound.recordings import Recording, media_files, read_esc10, read_folders, synthesise
 from .network import NO_SCENE
 
 FOLDS = 4

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from earsight_server.pipeline.errors import BadInput
+from earsight_models.sound.mixing import chance, coloured, decibels
+from earsight_models.sound.network import PAPER, Layer, MelPower, SedSettings
+from earsight_models.sound.recordings import Recording
+from earsight_models.training.loop import Schedule, fit
+from earsight_server.errors import BadInput
 
-from ..sound.mixing import chance, coloured, decibels
-from ..sound.network import PAPER, Layer, MelPower, SedSettings
-from ..sound.recordings import Recording
-from ..training import Schedule, fit
 from .network import NO_SCENE, Asc
 
 log = logging.getLogger(__name__)

@@ -13,9 +13,8 @@ from pycocoevalcap.meteor.meteor import Meteor
 from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
-from earsight_server.pipeline.errors import BadInput, BadSetup
-
-from ..corpora.published import opened_json
+from earsight_models.data.published import opened_json
+from earsight_server.errors import BadInput, BadSetup
 
 log = logging.getLogger(__name__)
 Scores = dict[str, float | None]

@@ -13,8 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from ..corpora.published import opened_json
-from ..corpora.video import Event
+from earsight_models.data.published import opened_json
+from earsight_models.data.video import Event
+
 from .captions import Scorer, Scores
 
 THRESHOLDS = (0.3, 0.5, 0.7, 0.9)

@@ -9,7 +9,7 @@ import torch
 from scipy import signal
 from torch import Tensor, nn
 
-from earsight_server.pipeline.audio import SAMPLE_RATE
+from earsight_server.media.audio import SAMPLE_RATE
 
 from .network import MelPower, SedSettings
 from .recordings import ESC10_LABELS, Recording

@@ -8,9 +8,8 @@ import torch
 from librosa.filters import mel as mel_filters
 from torch import Tensor, nn
 
-from earsight_server.pipeline.audio import SAMPLE_RATE
-
-from ..checkpoint import Network
+from earsight_models.checkpoint import Network
+from earsight_server.media.audio import SAMPLE_RATE
 
 POWER_FLOOR = 1e-7
 RECENT_SAMPLES = 0.75 * SAMPLE_RATE  # The end of a patch, which its embedding sums up.

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from earsight_server.pipeline.audio import read_audio
-from earsight_server.pipeline.errors import BadInput
+from earsight_models.data.table import Table
+from earsight_server.errors import BadInput
+from earsight_server.media.audio import read_audio
 
-from ..table import Table
 from . import synthesis
 
 ESC10_LABELS = {

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage, signal
 
-from earsight_server.pipeline.audio import SAMPLE_RATE
+from earsight_server.media.audio import SAMPLE_RATE
 
 Random = np.random.Generator
 

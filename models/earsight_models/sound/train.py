@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from earsight_server.pipeline.audio import Windows
+from earsight_models.training.loop import Schedule, fit
+from earsight_server.media.audio import Windows
 
-from ..training import Schedule, fit
 from .mixing import Mixer
 from .network import PAPER, Sed, SedSettings
 from .recordings import ESC10_LABELS, LABELS, Recording, synthesise

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from scipy.signal import find_peaks
 
-from earsight_server.pipeline.audio import HOP_SAMPLES, SAMPLE_RATE, Windows, audio_pieces
-from earsight_server.pipeline.loudness import SILENT_BELOW
+from earsight_server.config.tuning import TUNING
+from earsight_server.media.audio import HOP_SAMPLES, SAMPLE_RATE, Windows, audio_pieces
 
 # In samples:
 HALF = 5 * HOP_SAMPLES  # Of a clip.
@@ -36,7 +36,11 @@ def _peaks(block: np.ndarray) -> list[int]:
     power = np.diff(block, prepend=0).reshape(-1, FRAME).var(1)
     frames = find_peaks(power, distance=APART // FRAME)[0].tolist()
     frames = [each for each in frames if HALF <= each * FRAME < HALF + BLOCK]
-    frames = [each for each in frames if np.abs(block[each * FRAME :][:FRAME]).max() > SILENT_BELOW]
+    frames = [
+        each
+        for each in frames
+        if np.abs(block[each * FRAME :][:FRAME]).max() > TUNING.loudness.silent_below
+    ]
     if not frames:
         return []
     least = STANDS_OUT * np.quantile(np.trim_zeros(power), 0.1)

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from earsight_server.pipeline.bundle import Bundle
-from earsight_server.pipeline.errors import BadInput
+from earsight_models.sound.recordings import Recording
+from earsight_server.errors import BadInput
+from earsight_server.runtime.bundle import Bundle
 
-from ..sound.recordings import Recording
 from .methods import METHODS, Pool, describer
 
 log = logging.getLogger(__name__)

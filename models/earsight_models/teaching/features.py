@@ -8,15 +8,15 @@ import torch
 from scipy.fft import dct
 from torch import Tensor, nn
 
-from earsight_server.pipeline.audio import HOP_SAMPLES, SAMPLE_RATE
-from earsight_server.pipeline.bundle import Bundle
-from earsight_server.pipeline.device import Device, usable_cores
-from earsight_server.pipeline.ear import Ear, at_rest
-from earsight_server.pipeline.errors import BadInput, BadSetup
-from earsight_server.pipeline.graph import Graph
+from earsight_models.checkpoint import fingerprint
+from earsight_models.sound.network import POWER_FLOOR, MelPower, SedSettings
+from earsight_server.errors import BadInput, BadSetup
+from earsight_server.inference.sound import SoundScorer, at_rest
+from earsight_server.media.audio import HOP_SAMPLES, SAMPLE_RATE
+from earsight_server.runtime.bundle import Bundle
+from earsight_server.runtime.device import Device, usable_cores
+from earsight_server.runtime.graph import Graph
 
-from ..checkpoint import fingerprint
-from ..sound.network import POWER_FLOOR, MelPower, SedSettings
 from . import sparse
 
 CEPSTRA = 25
@@ -149,7 +149,7 @@ class Embedding:
 
     def at(self, clips: np.ndarray, ends: Sequence[int]) -> np.ndarray:
         rest = {name: np.stack([each] * len(clips)) for name, each in self._rest.items()}
-        ear, size = Ear(self.model, self._graph, rest), self.model.window
+        ear, size = SoundScorer(self.model, self._graph, rest), self.model.window
         padded, heard = np.pad(clips, ((0, 0), (size, 0))), []
         for end in range(HOP_SAMPLES, max(ends) + 1, HOP_SAMPLES):
             if end in ends:

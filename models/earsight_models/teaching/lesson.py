@@ -12,16 +12,16 @@ import safetensors.numpy
 from rich.console import Console
 from rich.progress import track
 
-from earsight_server.pipeline.audio import SAMPLE_RATE
-from earsight_server.pipeline.bundle import Bundle
-from earsight_server.pipeline.errors import BadInput
+from earsight_models.checkpoint import fingerprint, write_whole
+from earsight_models.sound.recordings import media_files
+from earsight_server.errors import BadInput
+from earsight_server.media.audio import SAMPLE_RATE
+from earsight_server.runtime.bundle import Bundle
 
-from ..checkpoint import fingerprint, write_whole
-from ..sound.recordings import media_files
 from . import clips
+from .answers import AnswerFile
 from .classifier import Classifier
 from .methods import Method, Pool, describer
-from .notebook import Notebook
 
 log = logging.getLogger(__name__)
 WORK = "earsight-teach"
@@ -45,7 +45,7 @@ class Lesson:
         self, recordings: Path, work: Path, method: Method, bundle: Bundle, budget: int, seed: int
     ) -> None:
         self.recordings, self.work = recordings, work
-        self.notebook = Notebook(work / "answers.json")
+        self.notebook = AnswerFile(work / "answers.json")
         paths = [
             path
             for path in media_files(recordings)

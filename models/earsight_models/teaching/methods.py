@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import torch
 
-from earsight_server.pipeline.bundle import Bundle
+from earsight_server.runtime.bundle import Bundle
 
 from .classifier import NONE, Classifier, Scaler
 from .features import Embedding, Features, Mfcc, gabor, learnt

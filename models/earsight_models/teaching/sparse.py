@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from earsight_server.pipeline.audio import SAMPLE_RATE
+from earsight_server.media.audio import SAMPLE_RATE
 
 GABOR_LENGTH = 256
 GABOR_SCALES = (2, 4, 8, 16, 32, 64, 128, 256)

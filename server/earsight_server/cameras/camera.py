@@ -3,31 +3,59 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
+from typing import NamedTuple, Protocol
 
 from earsight_protos import earsight_pb2 as pb
+from earsight_protos.bundle_pb2 import Manifest
 from earsight_protos.limits import HEARTBEAT_SECONDS
 from earsight_protos.statuses import Code, status
+from earsight_server.config.cameras import CameraSettings
+from earsight_server.errors import STOPPING, Unavailable
+from earsight_server.events.splicing import Splicer
+from earsight_server.events.store import EventStore
+from earsight_server.metrics import Metrics
+from earsight_server.pipeline.ready import ready_for
 
-from ..backend import STOPPING, Backend, Pulled
-from ..pipeline.errors import Unavailable
-from ..pipeline.stream import ready_for
-from ..splicing import Splicer
-from .history import History
-from .settings import CameraSettings
 from .subscription import Subscription, wanted_by
 
 log = logging.getLogger(__name__)
 RETRY_SECONDS = 0.25
 
 
+class Pulled(NamedTuple):
+    """A camera's event, with its frame. Each connection has its own Ready and clock."""
+
+    response: pb.WatchResponse
+    jpeg: bytes | None = None
+
+
+class CameraHost(Protocol):
+    """What a camera needs of whatever runs its pipeline."""
+
+    metrics: Metrics
+
+    @property
+    def manifest(self) -> Manifest: ...
+
+    @property
+    def device(self) -> str: ...
+
+    def pull(self, camera: str) -> AsyncGenerator[Pulled, None]:
+        """Owns the camera for as long as it is read."""
+
+    async def picture(self, camera: str) -> bytes: ...
+
+
 class Camera:
-    def __init__(self, name: str, settings: CameraSettings, backend: Backend) -> None:
+    def __init__(
+        self, name: str, settings: CameraSettings, backend: CameraHost, store: EventStore
+    ) -> None:
         self.up = self._deaf = False
         self._name, self._settings, self._backend = name, settings, backend
-        self._splicer = Splicer(name, time.time())
-        self._history = History(self._splicer.epoch, settings.history, settings.frames)
+        self._splicer = Splicer(name, store.epoch)
+        self._store = store
         self._changed, self._told_offline, self._ended = asyncio.Event(), False, False
         backend.metrics.camera_up.labels(name).set_function(lambda: self.up)
 
@@ -49,12 +77,12 @@ class Camera:
         self._changed.set()
 
     async def frame(self, seq: str) -> bytes:
-        return self._history.frame(seq) if seq else await self._backend.picture(self._name)
+        return self._store.frame(seq) if seq else await self._backend.picture(self._name)
 
     async def events(self, request: pb.SubscribeRequest) -> AsyncIterator[pb.WatchResponse]:
         backend, splicer, clock = self._backend, self._splicer, asyncio.get_running_loop().time
         subscription = Subscription(
-            self._history, request.after, wanted_by(request.filter, backend.manifest)
+            self._store, request.after, wanted_by(request.filter, backend.manifest)
         )
         ready = ready_for(backend.manifest, backend.device, self._settings.config())
         yield splicer.aside(subscription.seq, time.time(), ready=ready)
@@ -110,6 +138,6 @@ class Camera:
         return self._splicer.aside(seq, time.time(), status=missed)
 
     def _add(self, response: pb.WatchResponse, jpeg: bytes | None = None) -> None:
-        self._history.add(response, jpeg)
+        self._store.add(response, jpeg)
         self._changed.set()
         self._changed = asyncio.Event()

@@ -14,21 +14,23 @@ import av
 from av.codec.hwaccel import HWAccel
 
 from earsight_protos import earsight_pb2 as pb
-from earsight_protos.feeds import FeedError
 from earsight_protos.flat import event_of
+from earsight_protos.media.feeds import FeedError
 from earsight_protos.statuses import Code, status
+from earsight_server.config.cameras import CameraSettings
+from earsight_server.errors import BadInput
+from earsight_server.events.emitter import Emitter
+from earsight_server.events.kinds import is_danger, kind_of
+from earsight_server.logs import stream_id
+from earsight_server.media.decode import MediaDecoder, TimedFrame
+from earsight_server.media.picture import Picture
+from earsight_server.pipeline.state import MAX_PICTURE_AGE, StreamState
+from earsight_server.pipeline.stream import Stream
+from earsight_server.pipeline.track import StreamContext
+from earsight_server.runtime.engine import Engine
+from earsight_server.runtime.reloading import Reloader
 
-from ..backend import Pulled
-from ..engines import Engines
-from ..logs import stream_id
-from ..pipeline.decode import Decoder, TimedFrame
-from ..pipeline.engine import Engine
-from ..pipeline.errors import BadInput
-from ..pipeline.outlet import Outlet, Present
-from ..pipeline.picture import Picture
-from ..pipeline.sieve import Span, is_danger
-from ..pipeline.stream import run_stream
-from .settings import CameraSettings
+from .camera import Pulled
 
 log = logging.getLogger(__name__)
 FIRST_WAIT, LONGEST_WAIT = 0.25, 1.0
@@ -53,11 +55,11 @@ class Puller:
     """Its statuses can repeat."""
 
     def __init__(
-        self, name: str, settings: CameraSettings, engines: Engines, hardware: HWAccel | None
+        self, name: str, settings: CameraSettings, reloader: Reloader, hardware: HWAccel | None
     ) -> None:
-        self.present = Present()
-        self._name, self._settings, self._engines = name, settings, engines
-        self._hardware, self._metrics = hardware, engines.current.metrics
+        self.state = StreamState()
+        self._name, self._settings, self._reloader = name, settings, reloader
+        self._hardware, self._metrics = hardware, reloader.current.metrics
         self._loop, self._began = asyncio.get_running_loop(), time.monotonic()
         self._pulled: asyncio.Queue[Pulled | Exception] = asyncio.Queue()
         self._stopped = threading.Event()
@@ -68,7 +70,7 @@ class Puller:
 
     @property
     def frame_age(self) -> float:
-        return time.monotonic() - max(self.present.seen_at, self._began)
+        return time.monotonic() - max(self.state.picture.seen_at, self._began)
 
     @property
     def sound_age(self) -> float | None:
@@ -78,7 +80,7 @@ class Puller:
     def audio_level(self) -> float:
         if (self.sound_age or 0) > self._settings.timeout:
             return 10 * math.log10(QUIETEST)
-        return 10 * math.log10(self.present.power + QUIETEST)
+        return 10 * math.log10(self.state.sound.power + QUIETEST)
 
     async def pulled(self) -> AsyncGenerator[Pulled, None]:
         threading.Thread(target=self._run, name="camera", daemon=True).start()
@@ -87,7 +89,7 @@ class Puller:
                 try:
                     item = await asyncio.wait_for(self._pulled.get(), PULSE_SECONDS)
                 except TimeoutError:
-                    pulse = pb.Heartbeat(position=self.present.position)
+                    pulse = pb.Heartbeat(position=self.state.clock.position)
                     item = Pulled(pb.WatchResponse(heartbeat=pulse))
                 if isinstance(item, Exception):
                     raise item
@@ -108,12 +110,12 @@ class Puller:
         event = event_of(response)
         if is_danger(event) and event.final and not self._connected:
             return  # It is closed together with the `offline` status, so as not to be an all-clear.
-        if isinstance(event, Span) and not event.final:
-            picture = picture or self.present.fresh_picture()
+        if kind_of(event).is_span and not event.final:
+            picture = picture or self.state.picture.get(MAX_PICTURE_AGE)
         self._put(Pulled(response, picture.jpeg() if picture and self._settings.frames else None))
 
     def _report(self, code: str) -> None:
-        self._put(Pulled(pb.WatchResponse(status=status(code, self.present.position))))
+        self._put(Pulled(pb.WatchResponse(status=status(code, self.state.clock.position))))
 
     def _run(self) -> None:
         stream_id.set(self._name)
@@ -128,7 +130,7 @@ class Puller:
                 cause = "the pipeline failed"
                 if not self._stopped.is_set():
                     log.exception("A camera's pipeline failed")
-            self.present.picture, self.present.power = None, math.nan
+            self.state.picture.clear()
             if self._stopped.is_set():
                 break
             if cause != self._trouble:
@@ -146,22 +148,23 @@ class Puller:
         config, framing = self._settings.config(), self._settings.framing()
         with closing(self._frames()) as frames:
             while first := next(frames, None):
-                self.present.position = 0.0
-                outlet = Outlet(self._name, True, self._send, self._metrics, self.present)
-                with self._engines.lease() as engine:
-                    run_stream(engine, config, self._run_of(engine, first, frames), outlet, framing)
+                self.state.clock.restart()
+                emitter = Emitter(self._name, True, self._send, self._metrics, self.state.clock)
+                with self._reloader.lease() as engine:
+                    stream = Stream(StreamContext(engine, config, emitter, self.state, framing))
+                    stream.run(self._run_of(engine, first, frames))
 
     def _run_of(
         self, engine: Engine, first: TimedFrame, frames: Iterator[TimedFrame]
     ) -> Iterator[TimedFrame]:
         for frame in chain([first], frames):
             yield frame._replace(time=max(frame.time - first.time, 0))
-            if engine is not self._engines.current and not self.present.hears_danger:
+            if engine is not self._reloader.current and not self.state.sound.hears_danger:
                 return
 
     def _frames(self) -> Generator[TimedFrame, None, None]:
         settings, damaged = self._settings, self._metrics.drops.labels("damaged_packet")
-        decoder = Decoder(True, damaged.inc, self._hardware)
+        decoder = MediaDecoder(True, damaged.inc, self._hardware)
         try:
             with (
                 settings.open() as feed,

@@ -7,84 +7,82 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from earsight_protos.statuses import Code
-
-from .picture import Picture
+from earsight_server.config.tuning import TUNING, ViewTuning
+from earsight_server.media.picture import Picture
 
 SIZE = 64
 BLOCK = 4
-# All in 8-bit levels. Percentiles, so that a burnt-in clock or one lamp decides nothing.
-DARK_BELOW, DIM_BELOW = 24, 60
-FLAT_BELOW = 16
-BLURRED_BELOW = 4.5
-CHANGED_ABOVE = 7.0
-MAX_GAIN = 1.3  # A change of exposure up to this factor is no change of view.
-BARELY = 0.8
-RELIT_ABOVE = 3.0
-# Under another light, a patch's contrast can change by a factor, with a share unexplained.
-MAX_SLOPE, UNEXPLAINED, PATCH_NOISE = 2.5, 0.6, 0.03
 _PLANE = np.column_stack([np.ones(4 * BLOCK**2), *np.indices((2 * BLOCK,) * 2).reshape(2, -1)])
 _PLANE_FIT = np.linalg.pinv(_PLANE)
 
 CLEAR = Code.CLEAR
-SECONDS_TO_REPORT: dict[str, float] = {
-    Code.TOO_DARK: 1.0,
-    Code.COVERED: 1.0,
-    Code.BLURRED: 2.0,
-    CLEAR: 0.5,
-}
-BARELY_CLEAR_SECONDS = 10.0  # Or a view on the edge of darkness would be reported again and again.
 
 
 @dataclass(frozen=True)
 class View:
+    """A picture's thumbnail, and what it tells."""
+
     condition: str  # A status code.
     sharpness: float
     blocks: np.ndarray  # The mean colour of each block of the thumbnail.
     gray: np.ndarray  # The thumbnail.
     barely: bool  # Whether a little less light would make it unusable.
+    tuning: ViewTuning
 
     @classmethod
-    def of(cls, picture: Picture) -> Self:
+    def of(cls, picture: Picture, tuning: ViewTuning = TUNING.view) -> Self:
         pixels = picture.rgb(SIZE).astype(np.float32)
         gray = pixels.mean(2)
         around = gray[:-2, 1:-1] + gray[2:, 1:-1] + gray[1:-1, :-2] + gray[1:-1, 2:]
         sharpness = float(np.percentile(np.abs(gray[1:-1, 1:-1] - around / 4), 99))
         low, high = np.percentile(gray, [2, 98])
-        barely = _condition(BARELY * sharpness, BARELY * low, BARELY * high) != CLEAR
+        less = tuning.barely
+        barely = _condition(less * sharpness, less * low, less * high, tuning) != CLEAR
         side = SIZE // BLOCK
         blocks = pixels.reshape(side, BLOCK, side, BLOCK, 3).mean((1, 3))
-        return cls(_condition(sharpness, low, high), sharpness, blocks, gray, barely)
+        return cls(
+            _condition(sharpness, low, high, tuning), sharpness, blocks, gray, barely, tuning
+        )
+
+    def differs_from(self, other: "View") -> bool:
+        return self.change_from(other) > self.tuning.changed_above
 
     def change_from(self, other: "View") -> float:
         return float(self.changes_from(other).max())
 
     def changes_from(self, other: "View") -> np.ndarray:
         """Of each block, with exposure evened out."""
-        gain = np.clip((self.blocks.mean() + 1) / (other.blocks.mean() + 1), 1 / MAX_GAIN, MAX_GAIN)
+        most = self.tuning.max_gain
+        gain = np.clip((self.blocks.mean() + 1) / (other.blocks.mean() + 1), 1 / most, most)
         return np.abs(self.blocks - gain * other.blocks).mean(2)
 
     def is_relit(self, other: "View") -> bool:
         """Whether it shows the same things in another light, as at dusk or under infrared: most
         blocks have changed, but in each patch one picture is still a multiple of the other."""
-        if np.median(np.abs(self.blocks - other.blocks).max(2)) < RELIT_ABOVE:
+        if np.median(np.abs(self.blocks - other.blocks).max(2)) < self.tuning.relit_above:
             return False
         own, others = _patches(self.gray), _patches(other.gray)
         for given, wanted in ((own, others), (others, own)):
             slope = (given * wanted).sum(1) / ((given * given).sum(1) + 1e-6)
-            left = wanted - slope.clip(1 / MAX_SLOPE, MAX_SLOPE)[:, None] * given
-            if (left.std(1) > UNEXPLAINED * wanted.std(1) + PATCH_NOISE).any():
+            left = (
+                wanted
+                - slope.clip(1 / self.tuning.max_slope, self.tuning.max_slope)[:, None] * given
+            )
+            if (
+                left.std(1) > self.tuning.unexplained * wanted.std(1) + self.tuning.patch_noise
+            ).any():
                 return False
         return True
 
 
-def _condition(sharpness: float, low: float, high: float) -> str:
-    if sharpness >= BLURRED_BELOW * 2 and high >= DARK_BELOW:
+def _condition(sharpness: float, low: float, high: float, tuning: ViewTuning) -> str:
+    if sharpness >= tuning.blurred_below * 2 and high >= tuning.dark_below:
         return CLEAR  # Something small and crisp on a plain ground.
-    if high < DARK_BELOW or (high < DIM_BELOW and high - low < FLAT_BELOW):
+    if high < tuning.dark_below or (high < tuning.dim_below and high - low < tuning.flat_below):
         return Code.TOO_DARK
-    if high - low < FLAT_BELOW:
+    if high - low < tuning.flat_below:
         return Code.COVERED
-    return Code.BLURRED if sharpness < BLURRED_BELOW * (high - low) / 200 else CLEAR
+    return Code.BLURRED if sharpness < tuning.blurred_below * (high - low) / 200 else CLEAR
 
 
 def _patches(gray: np.ndarray) -> np.ndarray:
@@ -97,11 +95,12 @@ def _patches(gray: np.ndarray) -> np.ndarray:
     return patches - patches @ _PLANE @ _PLANE_FIT
 
 
-class Condition:
+class ViewMonitor:
     """Reports a view's condition once it has lasted. An unusable spell is reported once, however
     it wavers between dark, covered and blurred."""
 
-    def __init__(self) -> None:
+    def __init__(self, tuning: ViewTuning = TUNING.view) -> None:
+        self._tuning = tuning
         self.usable = True
         self._latest: str = CLEAR
         self._since: float | None = None
@@ -116,14 +115,17 @@ class Condition:
             return None
         if self._since is None:
             self._since = time
-        wait = (
-            BARELY_CLEAR_SECONDS if barely and condition == CLEAR else SECONDS_TO_REPORT[condition]
-        )
-        return self._report() if time - self._since >= wait else None
+        return self._report() if time - self._since >= self._wait(condition, barely) else None
 
     def finish(self) -> tuple[float, str] | None:
         """A stream that ends before it has shown anything must still say why."""
         return None if self._ever_clear else self._report()
+
+    def _wait(self, condition: str, barely: bool) -> float:
+        tuning = self._tuning
+        if condition == CLEAR:
+            return tuning.barely_clear_seconds if barely else tuning.clear_seconds
+        return tuning.blurred_seconds if condition == Code.BLURRED else tuning.unusable_seconds
 
     def _report(self) -> tuple[float, str] | None:
         since, self._since = self._since, None

@@ -1,0 +1,1 @@
+"""How it holds up under overload, faults and time."""

@@ -1,0 +1,1 @@
+"""The `earsight` command, and those of its subcommands that need only the client."""

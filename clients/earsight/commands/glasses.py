@@ -1,0 +1,55 @@
+"""`earsight glasses`"""
+
+import argparse
+import sys
+import threading
+from collections.abc import Callable
+
+from earsight.glasses.capture import Capture
+from earsight.glasses.session import Session
+from earsight.glasses.voice import Voice
+from earsight.media import StreamOptions
+from earsight_protos.media.devices import LARGEST
+from earsight_protos.media.turn import Turn
+
+from .flags import add_server_flags, add_wearer_flags, connector
+
+DEFAULT_FPS = {"h264": 8, "jpeg": 2}
+MAX_FPS = {"h264": 30, "jpeg": 4}
+
+
+def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
+    parser.epilog = (
+        "Press Enter for a fuller description. Type a question, `read`, `quiet`, `brief` or "
+        "`normal`. Earsight is no mobility aid: it raises no alert for steps, kerbs or quiet "
+        "vehicles."
+    )
+    add = parser.add_argument
+    add("source", metavar="SOURCE", help="a capture device, a URL, or a file to play as one")
+    add_server_flags(parser)
+    add_wearer_flags(parser, size=LARGEST)  # Print is read from a still at full size.
+    add("--video", choices=DEFAULT_FPS, default="h264", help="how frames are sent (default: h264)")
+    add("--fps", type=float, metavar="N", help="frames a second (default: 8, or 2 for jpeg)")
+    add("--say", metavar="COMMAND", help="speaks its standard input (default: espeak-ng, or say)")
+    args = parser.parse_args(argv)
+    fps = DEFAULT_FPS[args.video] if args.fps is None else args.fps
+    if not 0.5 <= fps <= MAX_FPS[args.video]:
+        parser.error(f"with {args.video}, --fps must be from 0.5 to {MAX_FPS[args.video]}")
+
+    voice = Voice(args.say)
+    with connector(args) as connect:
+        turn = Turn.chosen(args.rotate, args.mirror)
+        capture = Capture(
+            args.source, args.microphone, fps, turn, args.camera_certificate, args.size
+        )
+        options = StreamOptions(name="glasses", video=args.video, verbosity=args.verbosity)
+        wearer = Session(connect, capture, voice, fps, options)
+        threading.Thread(target=_read_lines, args=[wearer.commands.put], daemon=True).start()
+        wearer.run()
+
+
+def _read_lines(take: Callable[[str], object]) -> None:
+    # Unbuffered: Python aborts at exit if a thread is still waiting inside a buffered read.
+    with open(sys.stdin.fileno(), "rb", 0, closefd=False) as lines:
+        for line in lines:
+            take(line.decode(errors="replace"))

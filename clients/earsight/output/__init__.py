@@ -1,0 +1,1 @@
+"""Events as lines on a terminal, and as subtitles."""

@@ -1,0 +1,1 @@
+"""Opens files, cameras and pipes as the bytes that a server takes."""

@@ -1,0 +1,1 @@
+"""Chooses what a bundle holds, and publishes it in one step."""

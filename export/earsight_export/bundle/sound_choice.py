@@ -1,0 +1,63 @@
+"""Which sound model a bundle gets: the one that the user chose, now or before, or else YAMNet."""
+
+import logging
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from earsight_export.exporters.sound import export_sed, sed_name
+from earsight_export.exporters.yamnet import download
+from earsight_export.exporters.yamnet.export import NAME as YAMNET
+from earsight_export.exporters.yamnet.export import export_yamnet
+from earsight_export.manifest_files import named_files
+from earsight_models.sound.network import Sed
+from earsight_protos.bundle_pb2 import Manifest, SoundModel
+from earsight_server.errors import BadSetup
+from earsight_server.runtime.bundle import Bundle
+
+log = logging.getLogger(__name__)
+
+
+def add_yamnet(content: bytes, folder: Path, manifest: Manifest) -> None:
+    """Its place labels then tell the scene, unless the user has a model for that."""
+    manifest.sound.CopyFrom(export_yamnet(folder, content))
+    if not manifest.scene.custom:
+        manifest.ClearField("scene")
+
+
+def add_chosen_sed(checkpoint: Path, folder: Path, manifest: Manifest) -> None:
+    """The mark keeps later exports from putting YAMNet in its place."""
+    manifest.sound.CopyFrom(export_sed(folder, checkpoint))
+    manifest.sound.custom = True
+
+
+def add_default_sound(old: Bundle | None, folder: Path, manifest: Manifest) -> None:
+    before = old.manifest.sound if old else SoundModel()
+    shipped = sed_name(Sed.shipped())
+    # The first release marked no choice, so there a user's own model is known by its name.
+    if old and before.graph and (before.custom or before.name not in (YAMNET, shipped)):
+        if before.name == shipped:
+            add_chosen_sed(Sed.shipped(), folder, manifest)
+            return
+        if all(map(old.has_whole, named_files(before))):
+            for name in named_files(before):
+                shutil.copyfile(old.folder / name, folder / name)
+            manifest.sound.CopyFrom(before)
+            return
+        log.warning("The old bundle's own sound model is damaged, and is left out: give it again.")
+    try:
+        add_yamnet(_kept_yamnet(old) or download.fetch(), folder, manifest)
+    except download.NotFetched as error:
+        log.warning(
+            "YAMNet could not be downloaded (%s), so breaking glass, horns and most screams will "
+            "not be heard: add it with `earsight export yamnet`.",
+            error.reason,
+        )
+        manifest.sound.CopyFrom(export_sed(folder, Sed.shipped()))
+
+
+def _kept_yamnet(old: Bundle | None) -> bytes | None:
+    if old and old.manifest.sound.source:
+        with suppress(OSError, BadSetup):
+            return download.read(old.folder / old.manifest.sound.source)
+    return None

@@ -1,0 +1,1 @@
+"""`earsight export`, `teach`, `learn` and `features`."""

@@ -1,0 +1,1 @@
+"""Writing, tracing, quantising and checking ONNX graphs."""

@@ -1,1 +1,0 @@
-"""The adapter that makes the fast captioner brief and plain."""

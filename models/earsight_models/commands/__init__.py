@@ -1,0 +1,1 @@
+"""`earsight train`, `eval` and `import`."""

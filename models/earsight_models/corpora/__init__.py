@@ -1,1 +1,0 @@
-"""Captioned videos: the published sets, and a user's own folder."""

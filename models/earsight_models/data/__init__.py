@@ -1,0 +1,1 @@
+"""Reads data sets, and users' own videos and captions."""

@@ -1,0 +1,1 @@
+"""Computes and stores the features that the small captioners learn from."""

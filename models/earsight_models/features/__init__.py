@@ -1,1 +1,0 @@
-"""Features of captioned videos, computed once for all the small captioners."""

@@ -1,0 +1,1 @@
+"""The stock vision-language model, and the adapter that makes it brief."""

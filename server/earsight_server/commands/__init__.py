@@ -1,0 +1,1 @@
+"""`earsight serve`, `secure` and `health`."""

@@ -1,0 +1,1 @@
+"""The configuration file's tables, and the thresholds that steer events."""

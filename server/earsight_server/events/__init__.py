@@ -1,0 +1,1 @@
+"""What events are, and how they are numbered, filtered and stored."""

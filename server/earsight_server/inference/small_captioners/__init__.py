@@ -1,0 +1,1 @@
+"""ADL, Bi-RRNN and SCN, which caption features."""

@@ -1,0 +1,1 @@
+"""The vision-language model (VLM), which captions a frame and answers questions."""

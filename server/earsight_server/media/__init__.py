@@ -1,0 +1,1 @@
+"""Bytes to timed frames, upright pictures and mono sound."""

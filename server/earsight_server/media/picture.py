@@ -1,0 +1,60 @@
+"""A decoded frame, which is scaled, turned upright and masked only when it is asked for."""
+
+import threading
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from earsight_protos.media.jpeg import fitted, jpeg
+from earsight_protos.media.turn import Turn
+
+from . import hdr
+from .framing import AS_STORED, Framing
+
+MAX_JPEG_SIDE = 1280
+
+
+class _Scalers(threading.local):
+    """Setting a scaler up costs more than using it, so each thread keeps one for each size."""
+
+    def __init__(self) -> None:
+        self.by_size: dict[int, VideoReformatter] = {}
+
+
+_scalers = _Scalers()
+
+
+class Picture:
+    def __init__(self, frame: av.VideoFrame, framing: Framing = AS_STORED) -> None:
+        self._frame, self._framing = frame, framing
+        self._sizes: dict[int, np.ndarray] = {}
+        self._lock = threading.Lock()  # PyAV changes a frame's tags while it scales it.
+
+    @property
+    def longest_side(self) -> int:
+        return max(self._frame.width, self._frame.height)
+
+    def rgb(self, size: int) -> np.ndarray:
+        """(size, size, 3) uint8. The whole view is squeezed in, so that nothing is cropped away."""
+        if size not in self._sizes:
+            scaler = _scalers.by_size.setdefault(size, VideoReformatter())
+            self._sizes[size] = self._scaled(scaler, size, size)
+        return self._sizes[size]
+
+    def jpeg(self) -> bytes:
+        size = fitted(self._frame.width, self._frame.height, MAX_JPEG_SIDE)
+        return jpeg(av.VideoFrame.from_ndarray(self._scaled(VideoReformatter(), *size)))
+
+    def _scaled(self, scaler: VideoReformatter, width: int, height: int) -> np.ndarray:
+        with self._lock:
+            curve = hdr.CURVES.get(self._frame.color_trc)
+            format = "rgb24" if curve is None else "rgb48le"
+            pixels = scaler.reformat(
+                self._frame, width, height, format, interpolation="BICUBIC", threads=1
+            ).to_ndarray()
+            turn = self._framing.turn or Turn.stored(self._frame)
+        pixels = pixels if curve is None else hdr.standard(pixels, curve)
+        pixels = pixels.swapaxes(0, 1) if turn.transposed else pixels
+        pixels = pixels[:: -1 if turn.flipped else 1, :: -1 if turn.mirrored else 1]
+        return self._framing.masked(np.ascontiguousarray(pixels))

@@ -1,1 +1,0 @@
-"""The page: its files, and the web routes through which it reaches the hub."""

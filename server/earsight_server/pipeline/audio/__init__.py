@@ -1,0 +1,1 @@
+"""Sound in, sounds and scenes out."""

@@ -1,0 +1,111 @@
+"""Decides which of an answer's words may be told, and where it ends. Plain policy.
+
+A word that has been told cannot be taken back. So words wait while the answer could not end on
+them, while they repeat earlier ones, and while the model is unsure.
+"""
+
+import re
+from statistics import fmean
+
+from earsight_server.inference.sentence import JOINERS, as_sentence, is_finished
+
+MIN_WORDS = 4  # Of a sentence that is cut short.
+LOOP_WORDS = 5
+SURE = 0.4  # The mean chance of the tokens.
+SURE_OF_DIGIT = 0.5  # A wrong number is worse than none.
+GUESSES = {"possibly", "likely", "perhaps", "probably", "suggesting", "indicating", "seemingly"}
+INVENTIONS = {"holding", "carrying"}  # Unasked, the model puts something in every hand.
+LEADERS = JOINERS | {
+    *("a", "an", "the", "this", "its", "his", "her", "their", "it", "he", "she", "they", "there"),
+    *("of", "to", "into", "by", "for", "from", "or", "but", "least", "also", "very"),
+    *("is", "are", "was", "be", "has", "have", "appears", "appear", "seems"),
+}
+
+
+def _plain(word: str) -> str:
+    return word.lower().strip(".,;:!?")
+
+
+def _echo(words: list[str]) -> int:
+    """How many of the last words have come before, in that order."""
+    text = f" {' '.join(map(_plain, words[:-1]))} "
+    lengths = range(1, min(LOOP_WORDS, len(words)) + 1)
+    return sum(f" {' '.join(map(_plain, words[-n:]))} " in text for n in lengths)
+
+
+class Prose:
+    """Up to so many sentences. A `wary` one, which answers a question, ends where it is unsure."""
+
+    def __init__(self, sentences: int, wary: bool) -> None:
+        self.text, self._sentences, self._wary = "", sentences, wary
+        self._stops = GUESSES if wary else GUESSES | INVENTIONS
+        self._chances: list[float] = []
+        self._written = ""
+
+    def add(self, written: str, chance: float) -> bool:
+        """Takes all that is written, and its last token's chance. Says whether to go on."""
+        piece, self._written = written[len(self._written) :], written
+        words = written.split()
+        whole = words if written[-1:].isspace() else words[:-1]
+        ends = [i + 1 for i in range(len(whole)) if is_finished(whole[: i + 1])]
+        self._tell(whole, max(ends, default=0))
+        self._chances.append(chance)
+        doubted = self._wary and bool(re.search(r"\d", piece)) and chance < SURE_OF_DIGIT
+        stray = bool(whole) and (_plain(whole[-1]) in self._stops or _echo(whole) >= LOOP_WORDS)
+        return not (doubted or stray or len(ends) >= self._sentences or "\n" in written.lstrip())
+
+    def finish(self, complete: bool) -> str:
+        """`complete` says that the model itself has ended."""
+        if complete:
+            self._tell(words := self._written.split(), len(words))
+        return as_sentence(self.text)
+
+    def _tell(self, words: list[str], finished: int) -> None:
+        end = len(words) - _echo(words)
+        while end > finished and _plain(words[end - 1]) in LEADERS | self._stops:
+            end -= 1
+        end = end if end - finished >= MIN_WORDS else finished
+        text = " ".join(words[:end]).rstrip(",;:")
+        sure = not self._wary or fmean(self._chances or [0]) >= SURE
+        if sure and len(text) > len(self.text):
+            self.text = text[:1].upper() + text[1:]
+
+
+class Reading:
+    """The words of a quotation that has been opened for the model."""
+
+    OPENING = 'The text says "'
+
+    def __init__(self) -> None:
+        self.text, self._written, self._closed = "", "", False
+        self._chances: list[float] = []
+
+    def add(self, written: str, chance: float) -> bool:
+        piece, self._written = written[len(self._written) :], written
+        quoted, self._closed = written.partition('"')[0], '"' in written
+        words = quoted.split()
+        if self._closed:
+            self._tell(words)
+            return False
+        if len(self._chances) >= MIN_WORDS:
+            self._tell(words[: max(0, len(words) - 1 - _echo(words[:-1]))])
+        self._chances.append(chance)
+        # A first token's chance is low whatever it is: it could have begun with a space.
+        doubted = re.search(r"\d", piece) and chance < SURE_OF_DIGIT and len(self._chances) > 1
+        return not (doubted or _echo(words[:-1]) >= LOOP_WORDS)
+
+    def finish(self, complete: bool) -> str:
+        if complete:
+            self._tell(self._written.split())
+        if not self.text:
+            return ""
+        whole = (complete or self._closed) and self._is_sure()
+        return as_sentence(f'{self.text}"') + ("" if whole else " I can't make out the rest.")
+
+    def _is_sure(self) -> bool:
+        return fmean(self._chances or [0]) >= SURE
+
+    def _tell(self, words: list[str]) -> None:
+        text = self.OPENING + " ".join(words)
+        if words and self._is_sure() and len(text) > len(self.text):
+            self.text = text

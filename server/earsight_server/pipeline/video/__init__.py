@@ -1,0 +1,1 @@
+"""Pictures in, captions and statuses out."""

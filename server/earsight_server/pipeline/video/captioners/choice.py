@@ -1,0 +1,13 @@
+"""Gives a stream the captioner that it has named."""
+
+from earsight_server.inference.small_captioners.model import SmallCaptioners
+from earsight_server.pipeline.track import StreamContext
+
+from .captioner import Captioner
+from .clip_captioner import ClipFeatureCaptioner
+from .keyframe_captioner import KeyframeCaptioner
+
+
+def open_captioner(name: str, context: StreamContext) -> Captioner:
+    is_small = name in context.engine.model(SmallCaptioners).by_name
+    return (ClipFeatureCaptioner if is_small else KeyframeCaptioner)(name, context)

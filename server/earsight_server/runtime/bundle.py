@@ -1,0 +1,86 @@
+"""Finds and opens a model bundle."""
+
+import os
+import shlex
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import platformdirs
+from google.protobuf import json_format
+
+from earsight_protos.bundle_pb2 import Manifest
+from earsight_server.errors import BadSetup
+
+FORMAT = 5
+MANIFEST = "manifest.json"
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("earsight")
+
+
+def default_folder() -> Path:
+    return Path(os.environ.get("EARSIGHT_MODELS") or cache_folder() / "bundle")
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path  # Of its graphs.
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        manifest = read_manifest(folder)
+        if manifest.format != FORMAT:
+            upgrade = "upgrade it, or " if manifest.format > FORMAT else ""
+            raise BadSetup(
+                f"{folder} has bundle format {manifest.format}, and this Earsight reads format "
+                f"{FORMAT}: {upgrade}run `earsight export --models {shlex.quote(str(folder))}`"
+            )
+        bundle = cls(folder / manifest.folder, manifest)
+        for name in manifest.files:
+            if not bundle.has_whole(name):
+                path = bundle.folder / name
+                raise BadSetup(f"{path} is missing or damaged: run `earsight export`")
+        require_matching_features(manifest)
+        return bundle
+
+    def require_undamaged(self) -> None:
+        for name, wanted in self.manifest.checksums.items():
+            if not self.has_whole(name) or checksum(self.folder / name) != wanted:
+                raise BadSetup(f"{self.folder / name} is damaged: run `earsight export`")
+
+    def has_whole(self, name: str) -> bool:
+        path = self.folder / name
+        return path.is_file() and path.stat().st_size == self.manifest.files.get(name)
+
+
+def checksum(path: Path) -> int:
+    total = 0
+    with path.open("rb") as file:
+        while piece := file.read(2**20):
+            total = zlib.crc32(piece, total)
+    return total
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    try:
+        return json_format.Parse(path.read_bytes(), Manifest(), ignore_unknown_fields=True)
+    except (OSError, ValueError, json_format.ParseError) as error:
+        raise BadSetup(f"{path} cannot be read ({error}): run `earsight export`") from error
+
+
+def require_matching_features(manifest: Manifest) -> None:
+    if not manifest.HasField("proposer"):
+        return
+    for role in ("appearance", "motion"):
+        wanted, given = getattr(manifest.proposer, role), getattr(manifest, role).name
+        if wanted != given:
+            raise BadSetup(
+                f"the proposer was trained on {role} features from {wanted}, but the bundle has "
+                f"{given or 'none'}: export with `--features-only`, train a proposer on "
+                "that bundle, and export again with `--proposer`"
+            )

@@ -1,0 +1,110 @@
+"""A bundle on a device: it loads each model once, and owns the threads that they run on."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple, TypeVar, cast
+
+from earsight_server.metrics import Metrics
+
+from .bundle import Bundle
+from .device import Claim, Device, usable_cores
+from .graph import Graph, Tensors
+from .runner import Runner
+
+MAX_BATCH = 16
+BUSY_DECODING = 0.03  # The seconds of one core that a busy camera's decoding takes in a second.
+# A small graph runs sooner on one CPU thread than it could be handed to more, or to a GPU.
+ONE_THREAD = Device()
+
+Loaded = TypeVar("Loaded", bound="Model")
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+
+class Model(ABC):
+    """What all streams share of one kind of model. Each module of `inference` has a subclass."""
+
+    at_start: ClassVar[bool] = True  # Otherwise it is loaded when a stream first needs it.
+
+    @classmethod
+    def claims(cls, bundle: Bundle, device: Device) -> dict[str, Claim]:
+        """What it needs of the device's memory, under names that it gives to `Engine.part`."""
+        return {}
+
+    @abstractmethod
+    def __init__(self, engine: "Engine") -> None: ...
+
+    def try_out(self) -> None:  # noqa: B027 (most models need no trial)
+        """Runs what a default stream needs, and times it if it is large."""
+
+    @property
+    def camera_cost(self) -> float:
+        """The share of the machine that a busy camera takes of this model."""
+        return 0.0
+
+
+class SharedGraph(NamedTuple):
+    graph: Graph
+    runner: Runner[Tensors, Tensors]
+
+
+class Engine:
+    def __init__(
+        self, bundle: Bundle, device: Device, metrics: Metrics, kinds: Sequence[type[Model]]
+    ) -> None:
+        self.manifest, self.folder, self.device = bundle.manifest, bundle.folder, device
+        self.metrics, self.batch = metrics, max(device.buckets, default=1)
+        claims = {name: c for kind in kinds for name, c in kind.claims(bundle, device).items()}
+        device.require_room([*claims.values()])
+        self._parts = dict(zip(claims, device.divided([*claims.values()]), strict=True))
+        self._models: dict[type[Model], Model] = {}
+        self._graphs: dict[str, SharedGraph] = {}
+        self._runners: list[Runner[Any, Any]] = []
+        self._loading = threading.RLock()
+        try:
+            for kind in kinds:
+                if kind.at_start:
+                    self.model(kind)
+        except BaseException:
+            self.close()
+            raise
+
+    def model(self, kind: type[Loaded]) -> Loaded:
+        if kind not in self._models:  # One that is loaded must not wait for one that is loading.
+            with self._loading:
+                if kind not in self._models:
+                    self._models[kind] = kind(self)
+        return cast(Loaded, self._models[kind])
+
+    def part(self, claim: str, precision: str = "") -> Device:
+        """The device, with the memory that this claim has been given."""
+        return self._parts.get(claim, self.device).for_precision(precision)
+
+    def share(self, path: str, role: str, device: Device = ONE_THREAD) -> SharedGraph:
+        """Loads a graph of the bundle, and warms it up. Metrics name it by its role."""
+        if path not in self._graphs:
+            graph = Graph(self.folder / path, device)
+            self._graphs[path] = SharedGraph(graph, runner := self.runner(role, graph.batch))
+            runner.warm_up(graph.blank(), device.buckets)
+        return self._graphs[path]
+
+    def runner(
+        self, role: str, compute: Callable[[list[In]], list[Out]], max_batch: int = MAX_BATCH
+    ) -> Runner[In, Out]:
+        self._runners.append(runner := Runner(role, compute, max_batch, self.metrics))
+        return runner
+
+    def try_out(self) -> None:
+        for model in list(self._models.values()):
+            model.try_out()
+
+    @property
+    def camera_cost(self) -> float:
+        """The share of the machine that a busy camera takes."""
+        models = sum(each.camera_cost for each in list(self._models.values()))
+        return models + BUSY_DECODING / usable_cores()
+
+    def close(self) -> None:
+        for runner in self._runners:
+            runner.close()

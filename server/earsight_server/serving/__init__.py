@@ -1,0 +1,1 @@
+"""Who may call, how much they get, and where their streams run."""

@@ -1,0 +1,28 @@
+"""What the hub needs of whatever runs the pipeline: this process, or a cluster's replicas."""
+
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol
+
+from prometheus_client import Metric
+
+from earsight_protos import earsight_pb2 as pb
+from earsight_server.cameras.camera import CameraHost
+from earsight_server.runtime.scheduler import Asker
+
+Responses = AsyncGenerator[pb.WatchResponse, None]
+
+
+class Backend(CameraHost, Protocol):
+    def running(self) -> AbstractAsyncContextManager[None]: ...
+
+    def stop(self) -> None:
+        """Has every stream and camera close its open events, and then raise Unavailable."""
+
+    def watch(
+        self, config: pb.StreamConfig, requests: AsyncIterator[pb.WatchRequest], asker: Asker
+    ) -> Responses: ...
+
+    async def describe(self, request: pb.DescribeRequest, asker: Asker) -> pb.DescribeResponse: ...
+
+    async def families(self) -> list[Metric]: ...

@@ -1,0 +1,1 @@
+"""How calls arrive and events leave: gRPC, the page, MQTT and Prometheus."""

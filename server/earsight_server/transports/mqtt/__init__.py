@@ -1,0 +1,1 @@
+"""Publishes the cameras' events for Home Assistant and the like."""

@@ -1,0 +1,56 @@
+"""How a camera looks to Home Assistant. Plain policy."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+# By the field of the state that each shows.
+SENSORS = {"caption": "mdi:eye", "sound": "mdi:ear-hearing"}
+SWITCHED = {"danger": "safety", "connected": "connectivity", "obscured": "problem"}
+# The camera's topic that says whether a field is known.
+KNOWN_BY = {"caption": "seeing", "obscured": "seeing", "sound": "hearing", "danger": "hearing"}
+EVENT_TYPES = ("caption", "sound", "danger")
+
+
+def entities(topic: str, prefix: str, camera: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each one's discovery topic and configuration."""
+    node, state = f"{topic.replace('/', '_')}_{camera}", f"{topic}/{camera}/state"
+
+    def entity(platform: str, key: str, **own: Any) -> tuple[str, dict[str, Any]]:
+        if key in KNOWN_BY:
+            topics = f"{topic}/status", f"{topic}/{camera}/{KNOWN_BY[key]}"
+            own |= {
+                "availability": [{"topic": each} for each in topics],
+                "availability_mode": "all",
+            }
+        else:
+            own["availability_topic"] = f"{topic}/status"
+        return f"{prefix}/{platform}/{node}/{key}/config", {
+            "name": key.capitalize(),
+            "unique_id": f"{node}_{key}",
+            "device": {"identifiers": [node], "name": camera, "manufacturer": "Earsight"},
+            "origin": {"name": "Earsight"},
+            **own,
+        }
+
+    for key, icon in SENSORS.items():
+        template = f"{{{{ value_json.{key} }}}}"
+        yield entity("sensor", key, state_topic=state, value_template=template, icon=icon)
+    for key, kind in SWITCHED.items():
+        field = f"value_json.{key}"
+        template = f"{{{{ 'None' if {field} is none else 'ON' if {field} else 'OFF' }}}}"
+        yield entity(
+            "binary_sensor", key, state_topic=state, value_template=template, device_class=kind
+        )
+    yield entity("event", "began", state_topic=f"{topic}/{camera}/began", event_types=EVENT_TYPES)
+
+
+def camera_of(config: bytes, topic: str) -> str | None:
+    """The camera that a discovery message is for, if a server on this topic has sent it."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        entity = json.loads(config)
+        own_topic, camera, _ = entity["state_topic"].rsplit("/", 2)
+        if entity["origin"]["name"] == "Earsight" and own_topic == topic:
+            return camera
+    return None

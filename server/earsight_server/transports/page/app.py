@@ -1,0 +1,167 @@
+"""The page's routes. They carry the contract's requests, and give events as flat JSON."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import aclosing, suppress
+from pathlib import Path
+
+from aiohttp import WSMsgType, web
+from google.protobuf.json_format import MessageToDict
+from grpc import StatusCode
+
+from earsight_protos import earsight_pb2 as pb
+from earsight_protos.flat import flat, flat_json
+from earsight_protos.limits import MAX_MESSAGE_BYTES
+from earsight_server.errors import BadInput
+from earsight_server.serving.access import Access, Caller
+from earsight_server.serving.backend import Responses
+from earsight_server.serving.hub import Hub
+from earsight_server.serving.limits import timeout
+from earsight_server.serving.outcomes import Outcome, recorded
+from earsight_server.serving.requests import parsed
+
+from .guard import add_headers, guard
+
+STATIC = Path(__file__).parent / "static"
+# Named here, because some systems' tables call a script plain text.
+TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+STATUSES = {
+    StatusCode.INVALID_ARGUMENT: 400,
+    StatusCode.UNAUTHENTICATED: 401,
+    StatusCode.PERMISSION_DENIED: 403,
+    StatusCode.NOT_FOUND: 404,
+    StatusCode.RESOURCE_EXHAUSTED: 429,
+    StatusCode.UNAVAILABLE: 503,
+}
+COOKIE, COOKIE_SECONDS = "earsight", 365 * 86_400
+
+Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+Route = Callable[[web.Request, Caller, web.WebSocketResponse], Awaitable[web.StreamResponse]]
+
+
+class _Routes:
+    def __init__(self, hub: Hub, access: Access) -> None:
+        self._hub, self._access = hub, access
+
+    def call(self, method: str, route: Route) -> Handler:
+        async def handle(request: web.Request) -> web.StreamResponse:
+            socket = web.WebSocketResponse(max_msg_size=MAX_MESSAGE_BYTES, compress=False)
+            with recorded(method, self._hub.metrics) as outcome:
+                cookie = f"Bearer {request.cookies.get(COOKIE, '')}"
+                authorization = request.headers.get("Authorization", cookie)
+                peer = request.get_extra_info("peername", ())[:2]
+                try:
+                    async with self._access.call(
+                        authorization, ":".join(map(str, peer)), outcome
+                    ) as caller:
+                        return await route(request, caller, socket)
+                except web.HTTPException as error:
+                    raise BadInput(error.text) from error
+            return await _fault(outcome, socket)
+
+        return handle
+
+    async def sign_in(self, request: web.Request, *_: object) -> web.Response:
+        """A socket cannot carry a header, so the token is kept in a cookie."""
+        response, token = (
+            web.json_response({}),
+            request.headers.get("Authorization", "")[7:].strip(),
+        )
+        secure = request.secure or request.headers.get("Origin", "").startswith("https:")
+        response.set_cookie(
+            COOKIE, token, max_age=COOKIE_SECONDS, secure=secure, httponly=True, samesite="Strict"
+        )
+        return response
+
+    async def cameras(self, _: web.Request, caller: Caller, __: object) -> web.Response:
+        found = await self._hub.list_cameras(pb.ListCamerasRequest(), caller)
+        return web.json_response([{"name": each.name, "up": each.up} for each in found.cameras])
+
+    async def frame(self, request: web.Request, caller: Caller, _: object) -> web.Response:
+        camera, seq = request.query.get("camera", ""), request.query.get("seq", "")
+        found = await self._hub.get_frame(pb.GetFrameRequest(camera=camera, seq=seq), caller)
+        return web.Response(body=found.jpeg, content_type="image/jpeg")
+
+    async def describe(self, request: web.Request, caller: Caller, _: object) -> web.Response:
+        asked = parsed(pb.DescribeRequest, (await request.read()).decode(errors="replace"))
+        return web.json_response(MessageToDict(await self._hub.describe(asked, caller)))
+
+    async def watch(
+        self, request: web.Request, caller: Caller, socket: web.WebSocketResponse
+    ) -> web.StreamResponse:
+        await socket.prepare(request)
+        return await self._send(self._hub.watch(_requests(socket), caller), socket)
+
+    async def subscribe(
+        self, request: web.Request, caller: Caller, socket: web.WebSocketResponse
+    ) -> web.StreamResponse:
+        await socket.prepare(request)
+        camera, after = request.query.get("camera", ""), request.query.get("after", "")
+        responses = self._hub.subscribe(pb.SubscribeRequest(camera=camera, after=after), caller)
+        reading = asyncio.create_task(socket.receive())  # Or the browser's goodbye goes unheard.
+        try:
+            return await self._send(responses, socket)
+        finally:
+            reading.cancel()
+
+    async def _send(
+        self, responses: Responses, socket: web.WebSocketResponse
+    ) -> web.StreamResponse:
+        async with aclosing(responses):
+            async for response in responses:
+                async with timeout(self._hub.idle_seconds, "the client has read nothing"):
+                    await socket.send_str(flat_json(flat(response)))
+        await socket.close()
+        return socket
+
+
+def application(hub: Hub, access: Access, hosts: Iterable[str]) -> web.Application:
+    routes = _Routes(hub, access)
+    app = web.Application(middlewares=[guard(hosts)], client_max_size=MAX_MESSAGE_BYTES)
+    app.on_response_prepare.append(add_headers)
+    app.add_routes(
+        [
+            web.post("/api/sign-in", routes.call("SignIn", routes.sign_in)),
+            web.get("/api/cameras", routes.call("ListCameras", routes.cameras)),
+            web.get("/api/frame", routes.call("GetFrame", routes.frame)),
+            web.post("/api/describe", routes.call("Describe", routes.describe)),
+            web.get("/api/watch", routes.call("Watch", routes.watch)),
+            web.get("/api/subscribe", routes.call("Subscribe", routes.subscribe)),
+            web.get("/", _file(STATIC / "index.html")),
+            *(web.get(f"/{p.name}", _file(p)) for p in STATIC.iterdir() if p.suffix in TYPES),
+        ]
+    )
+    return app
+
+
+def _file(path: Path) -> Handler:
+    body = path.read_bytes()
+
+    async def send(_: web.Request) -> web.Response:
+        return web.Response(body=body, content_type=TYPES[path.suffix], charset="utf-8")
+
+    return send
+
+
+async def _fault(outcome: Outcome, socket: web.WebSocketResponse) -> web.StreamResponse:
+    told = {"type": "error", "code": outcome.code.name, "text": outcome.cause}
+    if not socket.prepared:
+        headers = {"Retry-After": str(outcome.retry_after)} if outcome.retry_after else {}
+        return web.json_response(told, status=STATUSES.get(outcome.code, 500), headers=headers)
+    with suppress(ConnectionError):
+        await socket.send_json(told | {"retry_after": outcome.retry_after})
+        await socket.close()
+    return socket
+
+
+async def _requests(socket: web.WebSocketResponse) -> AsyncIterator[pb.WatchRequest]:
+    """Text is a request in protobuf's JSON, and an empty message closes the send side."""
+    async for message in socket:
+        if message.type not in (WSMsgType.TEXT, WSMsgType.BINARY) or not message.data:
+            return
+        yield parsed(pb.WatchRequest, message.data)

@@ -1,0 +1,1 @@
+"""Tests of real graphs, servers and programs."""

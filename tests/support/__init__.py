@@ -1,0 +1,1 @@
+"""Media, servers and bundles for tests."""
