@@ -1,5 +1,7 @@
 import os
 import shutil
+import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -8,6 +10,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from earsight import Client
+from tests.support.paths import ROOT
 from tests.support.running import Server, earsight
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -26,8 +29,12 @@ def pytest_configure():
         os.sched_setaffinity(0, ALL_CORES[-1 - int(worker[2:]) % shares :: -shares])
 
 
+@pytest.hookimpl(tryfirst=True)  # Before `-m` chooses by the marks.
 def pytest_collection_modifyitems(items):
-    """So that the workers end together, and one trains while another exports."""
+    for item in items:
+        if "full_models" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+    # So that the workers end together, and one trains while another exports.
     rank = {f"test_{name}": number for number, name in enumerate(LONGEST_FIRST)}
     items.sort(key=lambda item: rank.get(item.path.stem, len(rank)))
 
@@ -41,15 +48,21 @@ def on_cores(cores):
 
 
 @pytest.fixture(scope="session")
-def models(tmp_path_factory):
-    """A bundle without YAMNet, really exported. EARSIGHT_TEST_MODELS names one to reuse."""
-    shared = tmp_path_factory.getbasetemp()
-    shared = shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared
-    folder = Path(os.environ.get("EARSIGHT_TEST_MODELS") or shared / "bundle")
-    with FileLock(shared / "bundle.lock"):
+def shared_folder(tmp_path_factory):
+    """The same for every worker of one run."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
+@pytest.fixture(scope="session")
+def models(shared_folder):
+    """The tiny bundle: real graphs that hear as the full ones do, and see a few photographs."""
+    folder = shared_folder / "tiny"
+    with FileLock(shared_folder / "tiny.lock"):
         if not (folder / "manifest.json").exists():
-            with on_cores(ALL_CORES), Server(folder):  # Through first use, as a new user gets it.
-                pass
+            subprocess.run(
+                [sys.executable, "-m", "tests.support.tiny_bundle", folder], cwd=ROOT, check=True
+            )
     return folder
 
 
@@ -77,6 +90,29 @@ def watch(server):
     return lambda *flags, **options: earsight(
         "watch", "--server", server.address, *flags, **options
     )
+
+
+@pytest.fixture(scope="session")
+def full_models(shared_folder):
+    """The default bundle, really exported, without YAMNet. Or the one at EARSIGHT_TEST_MODELS."""
+    folder = Path(os.environ.get("EARSIGHT_TEST_MODELS") or shared_folder / "full")
+    with FileLock(shared_folder / "full.lock"):
+        if not (folder / "manifest.json").exists():
+            with on_cores(ALL_CORES), Server(folder):  # Through first use, as a new user gets it.
+                pass
+    return folder
+
+
+@pytest.fixture(scope="session")
+def full_server(full_models):
+    with Server(full_models, "--capacity=0") as running:
+        yield running
+
+
+@pytest.fixture
+def full_client(full_server):
+    with Client(full_server.address) as connected:
+        yield connected
 
 
 @pytest.fixture(scope="session")
