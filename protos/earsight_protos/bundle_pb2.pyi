@@ -449,6 +449,10 @@ class CaptionModel(_message.Message):
     END_TOKEN_FIELD_NUMBER: _builtins.int
     ADAPTER_FIELD_NUMBER: _builtins.int
     CONTEXT_FIELD_NUMBER: _builtins.int
+    ARCHITECTURE_FIELD_NUMBER: _builtins.int
+    TEMPLATE_FIELD_NUMBER: _builtins.int
+    ANSWERS_FIELD_NUMBER: _builtins.int
+    CUSTOM_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """What clients ask for."""
     source: _builtins.str
@@ -467,9 +471,19 @@ class CaptionModel(_message.Message):
     """How strongly the decoder's adapter is applied: 0 gives the stock model."""
     context: _builtins.int
     """How many tokens the decoder can hold."""
+    architecture: _builtins.str
+    """Names the code that runs its graphs: "smolvlm"."""
+    answers: _builtins.bool
+    """Whether it is the one that answers questions."""
+    custom: _builtins.bool
+    """Whether the user chose its source, so that later exports keep it."""
     @_builtins.property
     def prompt(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The prompt's tokens, with a placeholder for each image token."""
+
+    @_builtins.property
+    def template(self) -> Global___ChatTemplate:
+        """How a question is put to it."""
 
     def __init__(
         self,
@@ -484,14 +498,56 @@ class CaptionModel(_message.Message):
         end_token: _builtins.int = ...,
         adapter: _builtins.float = ...,
         context: _builtins.int = ...,
+        architecture: _builtins.str = ...,
+        template: Global___ChatTemplate | None = ...,
+        answers: _builtins.bool = ...,
+        custom: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["template", b"template"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["adapter", b"adapter", "context", b"context", "decoder_graph", b"decoder_graph", "end_token", b"end_token", "name", b"name", "prompt", b"prompt", "size", b"size", "source", b"source", "tokenizer", b"tokenizer", "vision_graph", b"vision_graph"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["adapter", b"adapter", "answers", b"answers", "architecture", b"architecture", "context", b"context", "custom", b"custom", "decoder_graph", b"decoder_graph", "end_token", b"end_token", "name", b"name", "prompt", b"prompt", "size", b"size", "source", b"source", "template", b"template", "tokenizer", b"tokenizer", "vision_graph", b"vision_graph"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CaptionModel: _TypeAlias = CaptionModel  # noqa: Y015
+
+@_typing.final
+class ChatTemplate(_message.Message):
+    """The text around a question. Each {name} is filled in."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TURN_FIELD_NUMBER: _builtins.int
+    WHOLE_FIELD_NUMBER: _builtins.int
+    TILED_FIELD_NUMBER: _builtins.int
+    GRID_FIELD_NUMBER: _builtins.int
+    PATCH_FIELD_NUMBER: _builtins.int
+    turn: _builtins.str
+    """A whole turn, with {images}, {question}, and the {opening} of the answer."""
+    whole: _builtins.str
+    """The {images} of one picture, with its {patches}."""
+    tiled: _builtins.str
+    """The {images} of a picture in tiles, with {patches} for each, row by row."""
+    grid: _builtins.int
+    """How many tiles lie along each side."""
+    patch: _builtins.str
+    """The token that {patches} repeats, as often as `CaptionModel.prompt` does."""
+    def __init__(
+        self,
+        *,
+        turn: _builtins.str = ...,
+        whole: _builtins.str = ...,
+        tiled: _builtins.str = ...,
+        grid: _builtins.int = ...,
+        patch: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["grid", b"grid", "patch", b"patch", "tiled", b"tiled", "turn", b"turn", "whole", b"whole"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChatTemplate: _TypeAlias = ChatTemplate  # noqa: Y015
 
 @_typing.final
 class SoundModel(_message.Message):
@@ -517,7 +573,7 @@ class SoundModel(_message.Message):
     source: _builtins.str
     """The path of the file that it was converted from, if the bundle keeps that."""
     custom: _builtins.bool
-    """Whether it is the user's own, and not the shipped one."""
+    """Whether the user chose it, so that later exports keep it."""
     @_builtins.property
     def labels(self) -> _containers.RepeatedCompositeFieldContainer[Global___SoundLabel]:
         """What each score stands for."""

@@ -24,7 +24,8 @@ from earsight_models.vlm.stock import StockVlm
 from earsight_server.config.settings import Settings
 from earsight_server.errors import BadSetup, OutOfMemory
 from earsight_server.inference.registry import load_engine
-from earsight_server.inference.vlm.model import CaptionRequest, Vlm
+from earsight_server.inference.vlm.model import CaptionRequest
+from earsight_server.inference.vlm.registry import open_vlm
 from earsight_server.inference.vlm.shared import SharedVlm
 from earsight_server.metrics import Metrics
 from earsight_server.runtime.bundle import Bundle
@@ -76,7 +77,7 @@ def test_a_batch_is_padded_to_the_smallest_bucket_that_holds_it(count):
 
 def test_a_padded_batch_of_both_captioners_gives_what_each_gives_alone(bundle, device):
     fast, stock = bundle.manifest.captioners
-    vlm = Vlm(bundle.folder, fast, device)
+    vlm = open_vlm(bundle.folder, fast, device)
     requests = [CaptionRequest(fast, each) for each in photos((*CHECK, "coffee"), fast.size)]
     requests.insert(1, CaptionRequest(stock, photos(CHECK, stock.size)[0]))
     together = vlm.captions(requests)
@@ -145,7 +146,7 @@ def test_streams_share_batches_and_one_without_memory_ends_alone(bundle, device,
 @needs_gpu
 def test_cuda_agrees_with_torch_and_with_the_cpu(bundle):
     cuda, (fast, plain) = Device("cuda"), bundle.manifest.captioners
-    vlm, stock = Vlm(bundle.folder, fast, cuda), StockVlm()
+    vlm, stock = open_vlm(bundle.folder, fast, cuda), StockVlm()
     assert divergence(vlm, plain, stock, None) < 5 * HALF_TOLERANCE
     assert divergence(vlm, fast, stock, Adapter.load(Adapter.shipped())) < 5 * HALF_TOLERANCE
     appearance, motion = bundle.manifest.appearance, bundle.manifest.motion

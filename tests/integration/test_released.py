@@ -16,7 +16,7 @@ from earsight_models.sound.network import Sed
 from earsight_models.teaching.lesson import Lesson
 from earsight_models.teaching.methods import METHODS
 from earsight_server.media.audio import read_audio
-from earsight_server.runtime.bundle import Bundle
+from earsight_server.runtime.bundle import FORMAT, Bundle, read_manifest
 from tests.support.released_results import (
     DAY,
     RELEASED,
@@ -46,7 +46,7 @@ def released(tmp_path):
 def test_a_bundle_of_format_5_is_whole_and_tells_what_it_told(released):
     bundle = Bundle.open(released / "bundle")
     bundle.require_undamaged()
-    assert bundle.manifest.format == 5
+    assert (read_manifest(bundle.folder.parent).format, bundle.manifest.format) == (5, FORMAT)
     assert set(bundle.manifest.checksums) == {path.name for path in bundle.folder.iterdir()}
     with Server(released / "bundle") as server, Client(server.address) as client:
         assert told(client) == RESULTS["told"]

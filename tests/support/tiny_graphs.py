@@ -18,6 +18,7 @@ from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers
 from earsight_protos.bundle_pb2 import CaptionModel, FeatureModel, Manifest, ProposerModel
 from earsight_server.inference.features import CLIP_FRAMES
 from earsight_server.inference.proposer import AGES, HISTORY
+from earsight_server.runtime.migration import SMOLVLM_TEMPLATE
 from tests.support import media
 
 
@@ -185,6 +186,9 @@ def _captioners(folder: Path) -> list[CaptionModel]:
             end_token=tokenizer.token_to_id(END),
             adapter=adapter,
             context=2048,
+            architecture="smolvlm",
+            template=SMOLVLM_TEMPLATE,
+            answers=not adapter,
         )
         # As with the real ones, a picture of `media`'s size is too small to be cut into tiles.
         for name, size, adapter in (("vlm", 8 * GRID, 0.65), ("vlm-stock", 44 * GRID, 0))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter
 
 from earsight_server.config.tuning import TUNING
-from earsight_server.inference.sentence import MAX_WORDS, Sentence
+from earsight_server.inference.sentence import Sentence
 from earsight_server.media.picture import Picture
 from earsight_server.pipeline.view import View, ViewMonitor
 from tests.support import media
@@ -44,7 +44,7 @@ def test_a_caption_is_one_whole_sentence(text, stop_chances, wanted):
 @given(st.lists(st.text("abc,", min_size=1, max_size=4).map("x".__add__), min_size=1, max_size=40))
 def test_a_caption_is_never_long_or_unfinished(words):
     text = written(" ".join(words))
-    assert len(text.split()) <= MAX_WORDS
+    assert len(text.split()) <= TUNING.wording.max_words
     assert text.endswith(".")
 
 

@@ -14,7 +14,7 @@ from earsight_server.events.cursors import cursor
 from earsight_server.events.store import MemoryStore
 from earsight_server.media.framing import Framing
 from earsight_server.pipeline.questions.intents import Intent, intent_of
-from earsight_server.pipeline.questions.reply import Prose, Reading
+from earsight_server.pipeline.questions.reply import Prose, Quotation
 
 
 def told(reply, text, chance=lambda token: 0.9):
@@ -45,10 +45,10 @@ def test_what_the_model_is_unsure_of_is_not_told():
         return 0.3 if token.strip().isdigit() else 0.9
 
     assert told(Prose(2, True), " There are at least 10 people.", numbers)[-1] == ""
-    assert told(Reading(), 'The best way home"', lambda _: 0.2)[-1] == ""
-    assert told(Reading(), 'Wet floor" and "More"')[-1] == 'The text says "Wet floor".'
+    assert told(Quotation(), 'The best way home"', lambda _: 0.2)[-1] == ""
+    assert told(Quotation(), 'Wet floor" and "More"')[-1] == 'The text says "Wet floor".'
     wanted = 'The text says "Shake well and take one". I can\'t make out the rest.'
-    assert told(Reading(), 'Shake well and take one 50 mg"', numbers)[-1] == wanted
+    assert told(Quotation(), 'Shake well and take one 50 mg"', numbers)[-1] == wanted
 
 
 @given(
@@ -57,7 +57,7 @@ def test_what_the_model_is_unsure_of_is_not_told():
     st.randoms(),
 )
 def test_a_word_that_has_been_told_is_never_taken_back(words, reading, random):
-    reply = Reading() if reading else Prose(2, wary=True)
+    reply = Quotation() if reading else Prose(2, wary=True)
     texts = told(reply, " ".join(words), lambda _: random.random())
     assert all(later.startswith(earlier) for earlier, later in pairwise(texts))
 

@@ -11,8 +11,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-from earsight_export.exporters import appearance, sound
-from earsight_export.exporters import video as trained
+from earsight_export.exporters import appearance, sound, video
 from earsight_export.exporters.vlm.worker import exporting_vlm
 from earsight_models.data.features.kinds import GLANCE
 from earsight_models.motion.network import C3d
@@ -21,10 +20,11 @@ from earsight_models.scene.network import Asc
 from earsight_models.vlm.adapter import Adapter
 from earsight_models.vlm.stock import SOURCE
 from earsight_protos.bundle_pb2 import FeatureModel, Manifest
+from earsight_server.errors import BadSetup
 from earsight_server.runtime.bundle import Bundle, require_matching_features
 from earsight_server.runtime.graph import cuda_fault
 
-from . import downloads as hub
+from . import downloads
 from .captioners import Changes, carry_over
 from .publish import publish
 from .sound_choice import add_chosen_sed, add_default_sound, add_yamnet
@@ -41,6 +41,7 @@ class Recipe:
     sed: Path | None = None  # With neither this nor `yamnet`, see `add_default_sound`.
     asc: Path = field(default_factory=Asc.shipped)
     adapter: Path | None = field(default_factory=Adapter.shipped)
+    vlm: str = ""  # Its repository or folder. Empty means the old bundle's, or else the default.
     captioners: Changes = field(default_factory=Changes)
     yamnet: bytes | None = None
     features_only: bool = False
@@ -72,15 +73,27 @@ def _keep_taught(old: Bundle, folder: Path, manifest: Manifest) -> None:
             )
 
 
+def choose_vlm(recipe: Recipe, old: Bundle | None) -> tuple[str, Path | None]:
+    """Its source, and its adapter if that fits it."""
+    earlier = (each.source for each in (old.manifest.captioners if old else ()) if each.custom)
+    source = recipe.vlm or next(earlier, "") or SOURCE
+    if source == SOURCE:
+        return source, recipe.adapter
+    if recipe.adapter not in (None, Adapter.shipped()):
+        raise BadSetup(f"an adapter fits only {SOURCE}, and not {source}: add `--vlm {SOURCE}`")
+    return source, None
+
+
 def build(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
+    source, adapter = choose_vlm(recipe, old)
     if not recipe.features_only:
         # Before any slow work.
-        if recipe.adapter:
-            Adapter.load(recipe.adapter)
+        if adapter:
+            Adapter.load(adapter)
         require_matching_features(
             Manifest(
                 appearance=FeatureModel(name=GLANCE.name),
-                motion=FeatureModel(name=trained.motion_name(recipe.c3d)),
+                motion=FeatureModel(name=video.motion_name(recipe.c3d)),
                 proposer=Proposer.load(recipe.proposer).settings.described(),
             )
         )
@@ -97,12 +110,12 @@ def build(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
             yield
             progress.advance(task)
 
-        hub.prefetch(BACKBONE)
+        downloads.prefetch(BACKBONE)
         if not recipe.features_only:
-            vlm = workers.enter_context(exporting_vlm(folder, quantise, recipe.adapter))
+            vlm = workers.enter_context(exporting_vlm(folder, quantise, source, adapter))
         # These two come first, as they need nothing from the hub.
         with part("C3D"):
-            manifest.motion.CopyFrom(trained.export_motion(folder, recipe.c3d))
+            manifest.motion.CopyFrom(video.export_motion(folder, recipe.c3d))
         with part("the sound models"):
             manifest.MergeFrom(build_sounds(recipe, folder, old))
         with part("Inception-V4"):
@@ -112,7 +125,7 @@ def build(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
             carry_over(old, folder, manifest)
         if not recipe.features_only:
             with part("the proposer"):
-                proposer = trained.export_proposer(folder, recipe.proposer, manifest)
+                proposer = video.export_proposer(folder, recipe.proposer, manifest)
                 manifest.proposer.CopyFrom(proposer)
             with part("the small captioners"):
                 recipe.captioners.apply(folder, manifest)
@@ -124,7 +137,7 @@ def build(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
 
 def export(recipe: Recipe, folder: Path, replace: bool = True) -> None:
     for repository in (BACKBONE, SOURCE):
-        hub.remove_partial_downloads(repository)
+        downloads.remove_partial_downloads(repository)
     publish(folder, partial(build, recipe), replace)
 
 

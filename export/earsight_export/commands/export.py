@@ -40,6 +40,8 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     about = "take your own captioner out; may be repeated"
     add("--forget", action="append", default=[], metavar="NAME", help=about)
     add("--join", type=Path, metavar="FILE", help="JSON that describes ONNX graphs made elsewhere")
+    about = "another SmolVLM2, by its name at huggingface.co or its folder; later exports keep it"
+    add("--vlm", default="", metavar="NAME", help=about)
     add("--without-adapter", action="store_true", help="caption with the stock model alone")
     add("--without-yamnet", action="store_true", help="keep to the shipped sound network")
     add("--features-only", action="store_true", help="only what `train proposer` needs")
@@ -93,4 +95,6 @@ def _recipe(args: argparse.Namespace, content: bytes | None, changes: Changes) -
         chosen["adapter"] = None
     if args.without_yamnet:
         chosen.setdefault("sed", Sed.shipped())
+    if args.vlm:
+        chosen["vlm"] = str(Path(args.vlm).absolute()) if Path(args.vlm).is_dir() else args.vlm
     return Recipe(captioners=changes, yamnet=content, features_only=args.features_only, **chosen)

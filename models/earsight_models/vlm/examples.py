@@ -14,7 +14,8 @@ from earsight_models.data.clips import middle_picture
 from earsight_models.data.video import Video
 from earsight_protos.bundle_pb2 import CaptionModel
 from earsight_server.errors import BadSetup
-from earsight_server.inference.vlm.model import CaptionRequest, Vlm
+from earsight_server.inference.vlm.model import CaptionRequest, VisionLanguageModel
+from earsight_server.inference.vlm.registry import open_vlm
 from earsight_server.runtime.bundle import Bundle
 from earsight_server.runtime.device import Device, usable_cores
 
@@ -28,10 +29,10 @@ class Example(NamedTuple):
     captions: list[str]
 
 
-def captioner(bundle: Bundle, name: str) -> tuple[Vlm, CaptionModel]:
+def captioner(bundle: Bundle, name: str) -> tuple[VisionLanguageModel, CaptionModel]:
     for model in bundle.manifest.captioners:
         if model.name == name:
-            return Vlm(bundle.folder, model, Device(threads=usable_cores())), model
+            return open_vlm(bundle.folder, model, Device(threads=usable_cores())), model
     names = ", ".join(model.name for model in bundle.manifest.captioners)
     raise BadSetup(f"the bundle has no VLM {name!r}; it has: {names or 'none'}")
 
@@ -44,7 +45,7 @@ def examples(videos: Sequence[Video], bundle: Bundle, size: int, cache: Path) ->
         path = cache / f"{tower}-{size}" / f"{fingerprint(video.path)}.safetensors"
         if not path.exists():
             picture = middle_picture(video.path)
-            tokens = torch.tensor(vlm.decoder.see([picture.rgb(size)]).tokens.numpy()[0]).half()
+            tokens = torch.tensor(vlm.see([picture.rgb(size)]).tokens.numpy()[0]).half()
             [draft] = vlm.captions([CaptionRequest(stock, picture.rgb(stock.size))])
             write_tensors(path, {"image": tokens}, {"draft": draft})
             if number % REPORT_EVERY == 0:

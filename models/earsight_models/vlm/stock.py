@@ -8,28 +8,35 @@ import transformers
 from torch import Tensor
 from torch.nn.functional import interpolate
 
+from earsight_server.errors import BadSetup
+from earsight_server.runtime.migration import SMOLVLM_TEMPLATE
+
 SOURCE = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 PROMPT = "Provide a one-sentence caption for the provided image."
 
 
 class StockVlm:
-    def __init__(self) -> None:
+    architecture, template = "smolvlm", SMOLVLM_TEMPLATE
+
+    def __init__(self, source: str = SOURCE) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
+        _require_smolvlm(source)
         self.model: Any = transformers.AutoModelForImageTextToText.from_pretrained(
-            SOURCE, dtype=torch.float32
+            source, dtype=torch.float32
         ).requires_grad_(False)
-        self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(SOURCE)
+        self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(source)
         self.size: int = self.model.config.vision_config.image_size
         self.end_token: int = self.model.generation_config.eos_token_id
         self._side = self.size // self.model.config.vision_config.patch_size
 
     def prompt(self, question: str = PROMPT) -> list[int]:
         """The model's chat template, for an image that is not split into tiles."""
-        image = "<image>" * (self._side // self.model.config.scale_factor) ** 2
+        template = self.template
+        patches = template.patch * (self._side // self.model.config.scale_factor) ** 2
+        images = template.whole.format(patches=patches)
         return self.tokenizer.encode(
-            f"<|im_start|>User:<fake_token_around_image><global-img>{image}"
-            f"<fake_token_around_image>{question}<end_of_utterance>\nAssistant:"
+            template.turn.format(images=images, question=question, opening="")
         )
 
     def see(self, pixels: np.ndarray) -> Tensor:
@@ -58,6 +65,19 @@ class StockVlm:
             return_dict_in_generate=True,
         )
         return result.sequences[0].tolist(), torch.cat(result.logits)
+
+
+def _require_smolvlm(source: str) -> None:
+    """Before its weights are downloaded."""
+    try:
+        kind = transformers.PretrainedConfig.get_config_dict(source)[0].get("model_type")
+    except (OSError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise BadSetup(
+            f"{source} cannot be had from huggingface.co or a folder: {cause}"
+        ) from error
+    if kind != "smolvlm":
+        raise BadSetup(f"{source} is a model of the type {kind!r}: only SmolVLM2 can be exported")
 
 
 def scaled(pixels: np.ndarray) -> Tensor:

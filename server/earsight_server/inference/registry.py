@@ -2,10 +2,6 @@
 
 import gc
 import logging
-import pkgutil
-from importlib import import_module
-from operator import attrgetter
-from pathlib import Path
 
 from earsight_server.errors import BadSetup
 from earsight_server.metrics import Metrics
@@ -14,14 +10,9 @@ from earsight_server.runtime.device import Device
 from earsight_server.runtime.engine import Engine, Model
 from earsight_server.runtime.graph import cuda_fault
 
+from .discovery import implementations
+
 log = logging.getLogger(__name__)
-
-
-def model_kinds() -> list[type[Model]]:
-    """A new model needs no line here: its module is found, and its subclass of `Model` in that."""
-    for module in pkgutil.walk_packages([str(Path(__file__).parent)], f"{__package__}."):
-        import_module(module.name)
-    return sorted(Model.__subclasses__(), key=attrgetter("__module__"))
 
 
 def load_engine(bundle: Bundle, device: Device, metrics: Metrics | None = None) -> Engine:
@@ -32,7 +23,7 @@ def load_engine(bundle: Bundle, device: Device, metrics: Metrics | None = None) 
         raise BadSetup(fault)
     if device.name == "cuda" and manifest.target != "cuda":
         raise BadSetup("the bundle is tuned for a CPU: run `earsight export --device cuda`")
-    return Engine(bundle, device, metrics or Metrics(), model_kinds())
+    return Engine(bundle, device, metrics or Metrics(), implementations(Model, __package__))
 
 
 def load_on_best_device(

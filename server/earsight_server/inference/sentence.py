@@ -3,11 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-MIN_WORDS = 4
-BRIEF_WORDS = 7
-ADAPTED_BRIEF_WORDS = 10  # The adapter is brief by itself: an earlier cut only loses detail.
-MAX_WORDS = 15
-BRIEF_STOP_CHANCE = 0.05  # Past BRIEF_WORDS, end wherever the model finds a full stop this likely.
+from earsight_server.config.tuning import TUNING, WordingTuning
+
 LOOP_WORDS = 3
 # A cut before anything else could change the meaning, as "a video" does for "a video game".
 JOINERS = {
@@ -38,22 +35,24 @@ class Sentence:
     """Follows a caption as it is written. One that runs on, or loops, is cut back to the place
     where the model itself found a full stop most likely."""
 
-    brief_words: int = BRIEF_WORDS
+    tuning: WordingTuning = TUNING.wording
+    adapted: bool = False
     _endings: list[tuple[bool, float, str]] = field(default_factory=list)
 
     def ends_at(self, text: str, stop_chance: float, upcoming: str) -> bool:
         """Takes the text so far, the chance of a full stop next, and the token that would come
         next. Says whether to stop."""
         words = text.split()
-        if len(words) > MAX_WORDS or _loops(words):
+        if len(words) > self.tuning.max_words or _loops(words):
             return True
-        whole = len(words) >= MIN_WORDS and text.count('"') % 2 == 0
+        whole = len(words) >= self.tuning.min_words and text.count('"') % 2 == 0
         whole &= upcoming.strip() in JOINERS and upcoming[:1] in " ,;."
         if is_finished(words):
             self._endings = [(True, 1.0, text)]
             return True
         self._endings.append((whole, stop_chance, text))
-        return whole and len(words) >= self.brief_words and stop_chance >= BRIEF_STOP_CHANCE
+        brief = self.tuning.adapted_brief_words if self.adapted else self.tuning.brief_words
+        return whole and len(words) >= brief and stop_chance >= self.tuning.brief_stop_chance
 
     @property
     def text(self) -> str:

@@ -13,7 +13,9 @@ from google.protobuf import json_format
 from earsight_protos.bundle_pb2 import Manifest
 from earsight_server.errors import BadSetup
 
-FORMAT = 5
+from .migration import OLDEST_FORMAT, migrate
+
+FORMAT = 6
 MANIFEST = "manifest.json"
 
 
@@ -32,12 +34,13 @@ class Bundle:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        manifest = read_manifest(folder)
+        manifest = migrate(read_manifest(folder))
         if manifest.format != FORMAT:
             upgrade = "upgrade it, or " if manifest.format > FORMAT else ""
             raise BadSetup(
-                f"{folder} has bundle format {manifest.format}, and this Earsight reads format "
-                f"{FORMAT}: {upgrade}run `earsight export --models {shlex.quote(str(folder))}`"
+                f"{folder} has bundle format {manifest.format}, and this Earsight reads "
+                f"{OLDEST_FORMAT} to {FORMAT}: "
+                f"{upgrade}run `earsight export --models {shlex.quote(str(folder))}`"
             )
         bundle = cls(folder / manifest.folder, manifest)
         for name in manifest.files:

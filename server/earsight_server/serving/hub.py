@@ -12,7 +12,7 @@ from earsight_server.config.settings import Settings
 from earsight_server.errors import STOPPING, BadInput, Forbidden, NotFound, Unavailable
 from earsight_server.events.cursors import new_epoch
 from earsight_server.events.store import MemoryStore
-from earsight_server.pipeline.questions.answers import require_question
+from earsight_server.pipeline.questions.inquiry import require_question
 
 from .access import Caller
 from .backend import Backend, Responses

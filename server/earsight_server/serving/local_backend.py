@@ -19,8 +19,8 @@ from earsight_server.errors import STOPPING, Unavailable
 from earsight_server.media.decode import hardware_decoder
 from earsight_server.media.picture import Picture
 from earsight_server.media.stills import still
-from earsight_server.pipeline.questions.answers import Inquiry
-from earsight_server.pipeline.questions.track import answer
+from earsight_server.pipeline.questions.answering import answer
+from earsight_server.pipeline.questions.inquiry import Inquiry
 from earsight_server.runtime.memory import collect_garbage
 from earsight_server.runtime.reloading import Reloader
 from earsight_server.runtime.scheduler import Asker

@@ -14,7 +14,8 @@ from earsight_models.checkpoint import fingerprint
 from earsight_models.vlm.adapter import QUESTION, Adapter
 from earsight_models.vlm.stock import SOURCE, StockVlm
 from earsight_protos.bundle_pb2 import CaptionModel
-from earsight_server.inference.vlm.model import Vlm
+from earsight_server.inference.vlm.model import VisionLanguageModel
+from earsight_server.inference.vlm.registry import open_vlm
 from earsight_server.runtime.device import Device, usable_cores
 
 from .decoder import MAX_POSITIONS, write_decoder
@@ -27,13 +28,18 @@ INT8_TOLERANCE = 0.05
 HALF_TOLERANCE = 0.002
 
 
-def export_vlm(folder: Path, quantise: bool, checkpoint: Path | None) -> list[CaptionModel]:
+def export_vlm(
+    folder: Path, quantise: bool, source: str, checkpoint: Path | None
+) -> list[CaptionModel]:
     """Without an adapter's checkpoint, both captioners are the stock model."""
     adapter = Adapter.load(checkpoint) if checkpoint else None
-    stock = StockVlm()
+    stock = StockVlm(source)
     described = partial(
         CaptionModel,
-        source=SOURCE,
+        source=source,
+        custom=source != SOURCE,
+        architecture=stock.architecture,
+        template=stock.template,
         vision_graph="vlm-vision.onnx",
         decoder_graph="vlm-decoder.onnx",
         tokenizer="vlm-tokenizer.json",
@@ -42,11 +48,11 @@ def export_vlm(folder: Path, quantise: bool, checkpoint: Path | None) -> list[Ca
         end_token=stock.end_token,
         context=MAX_POSITIONS,
     )
-    default, plain = described(name="vlm"), described(name="vlm-stock")
+    default, plain = described(name="vlm"), described(name="vlm-stock", answers=True)
     if checkpoint and adapter:
         default = described(
             name="vlm",
-            source=f"{SOURCE} with adapter-{fingerprint(checkpoint)}",
+            source=f"{source} with adapter-{fingerprint(checkpoint)}",
             size=adapter.settings.size,
             prompt=stock.prompt(QUESTION),
             adapter=adapter.settings.strength,
@@ -60,7 +66,7 @@ def export_vlm(folder: Path, quantise: bool, checkpoint: Path | None) -> list[Ca
     write_decoder(stock, adapter, statistics, folder / plain.decoder_graph)
     stock.tokenizer.backend_tokenizer.save(str(folder / plain.tokenizer))
 
-    exported = Vlm(folder, plain, Device(threads=usable_cores()))
+    exported = open_vlm(folder, plain, Device(threads=usable_cores()))
     for model in [default, plain] if adapter else [plain]:
         error = divergence(exported, model, stock, adapter if model.adapter else None)
         require_close(model.name, error, INT8_TOLERANCE if quantise else HALF_TOLERANCE)
@@ -69,7 +75,7 @@ def export_vlm(folder: Path, quantise: bool, checkpoint: Path | None) -> list[Ca
 
 @torch.no_grad()
 def divergence(
-    exported: Vlm, model: CaptionModel, stock: StockVlm, adapter: Adapter | None
+    exported: VisionLanguageModel, model: CaptionModel, stock: StockVlm, adapter: Adapter | None
 ) -> float:
     """How far the graphs' predictions lie from torch's, along torch's own answers."""
     actual: list[np.ndarray] = []
@@ -78,7 +84,7 @@ def divergence(
         image = adapter.image(stock.see(pixels)) if adapter else stock.see(pixels)
         with adapter.applied(stock) if adapter else nullcontext():
             tokens, logits = stock.answer(list(model.prompt), image, TOKENS)
-        read = exported.decoder.begin(exported.decoder.see([pixels]), model.adapter)
+        read = exported.begin(exported.see([pixels]), model.adapter)
         actual += [read(np.array([piece])) for piece in [model.prompt, *zip(tokens[:-1])]]
         expected.append(logits.softmax(1))
     chances = torch.from_numpy(np.concatenate(actual)).clamp(min=1e-30)

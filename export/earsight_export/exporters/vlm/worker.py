@@ -33,7 +33,7 @@ def usable_memory() -> int:
 
 @contextmanager
 def exporting_vlm(
-    folder: Path, quantise: bool, adapter: Path | None
+    folder: Path, quantise: bool, source: str, adapter: Path | None
 ) -> Iterator[Callable[[], Manifest]]:
     """Yields a function that waits for the captioners. The worker holds a pipe from this process,
     so it ends even if this is killed; and it is in its own session, so Ctrl-C is told only once."""
@@ -61,7 +61,7 @@ def exporting_vlm(
 
         try:
             assert worker.stdin
-            pickle.dump((folder, quantise, adapter), worker.stdin)
+            pickle.dump((folder, quantise, source, adapter), worker.stdin)
             worker.stdin.flush()
             if alone:
                 result()

@@ -1,5 +1,7 @@
 """The bundle's vision-language model, on the one thread that captions and answers take turns on."""
 
+from functools import cached_property
+
 import numpy as np
 
 from earsight_protos.bundle_pb2 import CaptionModel
@@ -7,8 +9,8 @@ from earsight_server.runtime.bundle import Bundle
 from earsight_server.runtime.device import Claim, Device
 from earsight_server.runtime.engine import Engine, Model
 
-from .graphs import decoder_claims
-from .model import CaptionRequest, Vlm
+from .model import CaptionRequest, Image
+from .registry import architecture_of, open_vlm
 
 MEMORY_SHARE = 0.7  # Of the device's memory that the weights leave.
 BUSY_CAPTIONS = 1 / 7  # What a busy camera asks for in a second.
@@ -17,18 +19,27 @@ BUSY_CAPTIONS = 1 / 7  # What a busy camera asks for in a second.
 class SharedVlm(Model):
     @classmethod
     def claims(cls, bundle: Bundle, device: Device) -> dict[str, Claim]:
-        graphs = decoder_claims(bundle.folder, bundle.manifest.captioners[0])
+        model = bundle.manifest.captioners[0]
+        graphs = architecture_of(model).claims(bundle.folder, model)
         return {"vlm": Claim(sum(each.weights for each in graphs), MEMORY_SHARE)}
 
     def __init__(self, engine: Engine) -> None:
         models = engine.manifest.captioners
         self.captioners = {model.name: model for model in models}
-        self.default, self.stock = models[0], models[-1]
-        self.vlm, self._batch = Vlm(engine.folder, self.default, engine.part("vlm")), engine.batch
+        self.default, self.stock = models[0], next((m for m in models if m.answers), models[0])
+        self.vlm, self._batch = (
+            open_vlm(engine.folder, self.default, engine.part("vlm")),
+            engine.batch,
+        )
         # On a CPU that is one: a batch is hardly cheaper, and its first caption waits for its last.
         self.runner = engine.runner("caption", self.vlm.captions, engine.batch)
         for model in models:
             self.runner.warm_up(_blank(model), engine.device.buckets)
+
+    @cached_property
+    def blank_view(self) -> Image:
+        """For the runner's thread."""
+        return self.vlm.see([np.full((self.stock.size, self.stock.size, 3), 128, np.uint8)])
 
     def try_out(self) -> None:
         self.runner.measure(_blank(self.default), self._batch)

@@ -1,17 +1,8 @@
-"""Sorts questions by how the VLM can be brought to answer them truly. Plain policy.
-
-Left to itself, it says yes to nearly anything, and reads signs that are not there.
-"""
+"""Sorts a question by what it asks for. Plain policy."""
 
 import re
 from enum import Enum, auto
 
-from earsight_server.inference.sentence import is_peopled
-
-CANNOT_TELL = "I can't tell."
-# The log odds of yes, and how far they are above a blank picture's: the model has its own leaning
-# for each word. Set on MSR-VTT's validation videos; docs/performance.md has the errors.
-YES_ABOVE, NO_BELOW = (0.0, 0.1), (-1.5, -0.3)
 ANYONE = r"((any|some)(one|body)|a person|(any )?people)"
 # A wearer would act on the answer, so these are declined in any form of question.
 SAFETY = (
@@ -71,26 +62,3 @@ def intent_of(question: str) -> Intent:
     describes = re.match(r"(what|which|who|describe|how many)\b", plain)
     risky = re.search(MOVING, plain) or (not describes and re.search(HAZARDS, plain))
     return Intent.SAFETY if risky else intent
-
-
-def is_verdict(answer: str) -> bool:
-    return bool(re.match(r"\W*(yes|no|yeah|nope|sure|ok|okay|true|false)\b", answer, re.IGNORECASE))
-
-
-def as_yes_or_no(question: str) -> str:
-    question = question.strip().rstrip("?.! ")
-    is_about_presence = re.match(r"(is|are) (there|any)|(do|can) you see", question, re.IGNORECASE)
-    if is_about_presence and not re.search(r"\b(image|picture|photo)\b", question):
-        question += " in the image"
-    return f"{question[:1].upper()}{question[1:]}?\nAnswer yes or no."
-
-
-def about_people(caption: str) -> str:
-    """Asked outright, the stock model finds a person in any view."""
-    return f"Yes. {caption}" if is_peopled(caption) else f"I see nobody. {caption}"
-
-
-def verdict(odds: float, blank_odds: float) -> str:
-    if odds > YES_ABOVE[0] and odds - blank_odds > YES_ABOVE[1]:
-        return "Yes."
-    return "No." if odds < NO_BELOW[0] and odds - blank_odds < NO_BELOW[1] else CANNOT_TELL

@@ -7,12 +7,10 @@ them, while they repeat earlier ones, and while the model is unsure.
 import re
 from statistics import fmean
 
+from earsight_server.config.tuning import TUNING, WordingTuning
 from earsight_server.inference.sentence import JOINERS, as_sentence, is_finished
 
-MIN_WORDS = 4  # Of a sentence that is cut short.
 LOOP_WORDS = 5
-SURE = 0.4  # The mean chance of the tokens.
-SURE_OF_DIGIT = 0.5  # A wrong number is worse than none.
 GUESSES = {"possibly", "likely", "perhaps", "probably", "suggesting", "indicating", "seemingly"}
 INVENTIONS = {"holding", "carrying"}  # Unasked, the model puts something in every hand.
 LEADERS = JOINERS | {
@@ -36,7 +34,8 @@ def _echo(words: list[str]) -> int:
 class Prose:
     """Up to so many sentences. A `wary` one, which answers a question, ends where it is unsure."""
 
-    def __init__(self, sentences: int, wary: bool) -> None:
+    def __init__(self, sentences: int, wary: bool, tuning: WordingTuning = TUNING.wording) -> None:
+        self._tuning = tuning
         self.text, self._sentences, self._wary = "", sentences, wary
         self._stops = GUESSES if wary else GUESSES | INVENTIONS
         self._chances: list[float] = []
@@ -50,7 +49,9 @@ class Prose:
         ends = [i + 1 for i in range(len(whole)) if is_finished(whole[: i + 1])]
         self._tell(whole, max(ends, default=0))
         self._chances.append(chance)
-        doubted = self._wary and bool(re.search(r"\d", piece)) and chance < SURE_OF_DIGIT
+        doubted = (
+            self._wary and bool(re.search(r"\d", piece)) and chance < self._tuning.sure_of_digit
+        )
         stray = bool(whole) and (_plain(whole[-1]) in self._stops or _echo(whole) >= LOOP_WORDS)
         return not (doubted or stray or len(ends) >= self._sentences or "\n" in written.lstrip())
 
@@ -64,19 +65,20 @@ class Prose:
         end = len(words) - _echo(words)
         while end > finished and _plain(words[end - 1]) in LEADERS | self._stops:
             end -= 1
-        end = end if end - finished >= MIN_WORDS else finished
+        end = end if end - finished >= self._tuning.min_words else finished
         text = " ".join(words[:end]).rstrip(",;:")
-        sure = not self._wary or fmean(self._chances or [0]) >= SURE
+        sure = not self._wary or fmean(self._chances or [0]) >= self._tuning.sure
         if sure and len(text) > len(self.text):
             self.text = text[:1].upper() + text[1:]
 
 
-class Reading:
+class Quotation:
     """The words of a quotation that has been opened for the model."""
 
     OPENING = 'The text says "'
 
-    def __init__(self) -> None:
+    def __init__(self, tuning: WordingTuning = TUNING.wording) -> None:
+        self._tuning = tuning
         self.text, self._written, self._closed = "", "", False
         self._chances: list[float] = []
 
@@ -87,11 +89,15 @@ class Reading:
         if self._closed:
             self._tell(words)
             return False
-        if len(self._chances) >= MIN_WORDS:
+        if len(self._chances) >= self._tuning.min_words:
             self._tell(words[: max(0, len(words) - 1 - _echo(words[:-1]))])
         self._chances.append(chance)
         # A first token's chance is low whatever it is: it could have begun with a space.
-        doubted = re.search(r"\d", piece) and chance < SURE_OF_DIGIT and len(self._chances) > 1
+        doubted = (
+            re.search(r"\d", piece)
+            and chance < self._tuning.sure_of_digit
+            and len(self._chances) > 1
+        )
         return not (doubted or _echo(words[:-1]) >= LOOP_WORDS)
 
     def finish(self, complete: bool) -> str:
@@ -103,7 +109,7 @@ class Reading:
         return as_sentence(f'{self.text}"') + ("" if whole else " I can't make out the rest.")
 
     def _is_sure(self) -> bool:
-        return fmean(self._chances or [0]) >= SURE
+        return fmean(self._chances or [0]) >= self._tuning.sure
 
     def _tell(self, words: list[str]) -> None:
         text = self.OPENING + " ".join(words)

@@ -2,54 +2,26 @@
 
 import math
 import threading
-from collections.abc import Callable, Generator
 from functools import partial
 
 from earsight_protos.earsight_pb2 import Answer, Ask
 from earsight_server.errors import BadInput
 from earsight_server.inference.sentence import as_sentence
-from earsight_server.inference.vlm.shared import SharedVlm
 from earsight_server.media.stills import still
 from earsight_server.pipeline.state import MAX_PICTURE_AGE
 from earsight_server.pipeline.track import StreamContext
 from earsight_server.pipeline.worker import Worker
-from earsight_server.runtime.engine import Engine
-from earsight_server.runtime.scheduler import Asker
 
-from .answers import Answers, Inquiry, Subject, require_question
+from .answering import answer
+from .inquiry import Inquiry, require_question
 
 MAX_WAITING = 1024  # All but the newest are answered at once, with nothing.
-
-
-def answer(
-    engine: Engine,
-    inquiry: Inquiry,
-    asker: Asker,
-    wanted: Callable[[], bool],
-    on_words: Callable[[str], object] | None = None,
-) -> tuple[str, str]:
-    """Blocks, and returns the whole text and the view's condition. It gives up with what it
-    has as soon as it is no longer wanted."""
-    shared = engine.model(SharedVlm)
-    subject = Subject.of(inquiry, shared.stock)
-
-    def write() -> Generator[None, None, str]:
-        told, words = "", Answers(shared.vlm, shared.default, shared.stock).words(subject)
-        while wanted() and (text := next(words, None)) is not None:
-            if text != told:
-                told = text
-                if on_words:
-                    on_words(text)
-            yield
-        return told
-
-    text = subject.excuse or shared.runner.submit_steps(write(), asker).result()
-    return text, subject.condition
 
 
 class QuestionTrack:
     def __init__(self, context: StreamContext) -> None:
         self._engine, self._emitter, self._asker = context.engine, context.emitter, context.asker
+        self._tuning = context.tuning
         self._state, self._worker = context.state, Worker(context.live, MAX_WAITING)
         self._superseded = threading.Event()
         self._stills: dict[threading.Event, bytes] = {}  # Only the newest is held.
@@ -83,7 +55,12 @@ class QuestionTrack:
             text = ""
             if not superseded.is_set():
                 text, _ = answer(
-                    self._engine, inquiry, self._asker, lambda: not superseded.is_set(), on_words
+                    self._engine,
+                    inquiry,
+                    self._asker,
+                    lambda: not superseded.is_set(),
+                    on_words,
+                    self._tuning,
                 )
         except BadInput as error:  # A wearer must not lose the stream to one bad photograph.
             text = as_sentence(str(error))

@@ -56,7 +56,9 @@ class KeyframeCaptioner(Captioner):
     def _draft(self, keyframe: Keyframe, priority: Priority) -> Draft:
         if not (text := self._earlier(keyframe.view)):
             pixels = keyframe.picture.rgb(self._model.size)
-            text = self._runner.submit(CaptionRequest(self._model, pixels), priority)
+            text = self._runner.submit(
+                CaptionRequest(self._model, pixels, self._context.tuning.wording), priority
+            )
             self._context.state.usage.charge(self._runner.cost)
             self._asked.append((keyframe.view, text))
             self._requests.append(text)

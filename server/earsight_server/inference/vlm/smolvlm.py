@@ -1,8 +1,7 @@
-"""Runs a captioner's two graphs: frames to image tokens, then tokens to the next one's chances."""
+"""SmolVLM's two graphs: frames to image tokens, then tokens to the next one's chances."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,22 +9,27 @@ from earsight_protos.bundle_pb2 import CaptionModel
 from earsight_server.runtime.device import Claim, Device
 from earsight_server.runtime.graph import Binding, Graph
 
+from .model import Image, Read, VisionLanguageModel
+
 ROOM = 128  # Tokens in a KV cache: a prompt and its caption.
 VISION_SHARE = 0.6  # Of the memory that the two graphs' weights leave.
 
-Read = Callable[[np.ndarray], np.ndarray]  # (batch, new) tokens -> (batch, vocabulary) chances
 
-
-class Image(NamedTuple):
-    frames: int
-    tokens: Any  # (frames, patches, width), on the device.
-
-
-class VlmGraphs:
+class SmolVlm(VisionLanguageModel):
     """Image tokens and the KV cache never leave the device. One batch is read at a time."""
 
-    def __init__(self, vision: Graph, text: Graph) -> None:
-        self._vision, self._text = vision, text
+    architecture = "smolvlm"
+
+    @classmethod
+    def claims(cls, folder: Path, model: CaptionModel) -> list[Claim]:
+        shares = (model.vision_graph, VISION_SHARE), (model.decoder_graph, 1 - VISION_SHARE)
+        return [Claim((folder / name).stat().st_size, share) for name, share in shares]
+
+    def __init__(self, folder: Path, model: CaptionModel, device: Device) -> None:
+        super().__init__(folder, model, device)
+        vision_part, text_part = device.divided(self.claims(folder, model))
+        self._vision = Graph(folder / model.vision_graph, vision_part)
+        self._text = text = Graph(folder / model.decoder_graph, text_part)
         self._caches = {name: s for name, s in text.shapes.items() if name.startswith("past_")}
         self._bindings: dict[int, Binding] = {}
 
@@ -39,7 +43,6 @@ class VlmGraphs:
         return self._reader(self._bindings[image.frames], image, adapter)
 
     def begin_one(self, tiles: Sequence[Image], room: int) -> Read:
-        """One text about all the tiles, by the stock model, with a cache of its own."""
         tokens = np.concatenate([tile.tokens.numpy() for tile in tiles], axis=1)
         return self._reader(self._binding(1, room), Image(1, tokens), 0)
 
@@ -61,16 +64,3 @@ class VlmGraphs:
             empty = np.zeros((batch, heads, room, depth), self._text.floats[name])
             binding.keep(name, f"next_{name}", empty)
         return binding
-
-
-def decoder_claims(folder: Path, model: CaptionModel) -> list[Claim]:
-    """The vision graph's, and the text graph's."""
-    shares = (model.vision_graph, VISION_SHARE), (model.decoder_graph, 1 - VISION_SHARE)
-    return [Claim((folder / name).stat().st_size, share) for name, share in shares]
-
-
-def open_decoder(folder: Path, model: CaptionModel, device: Device) -> VlmGraphs:
-    vision, text = device.divided(decoder_claims(folder, model))
-    return VlmGraphs(
-        Graph(folder / model.vision_graph, vision), Graph(folder / model.decoder_graph, text)
-    )
