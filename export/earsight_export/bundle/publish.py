@@ -12,6 +12,7 @@ from earsight_export.manifest_files import keep_only
 from earsight_protos.bundle_pb2 import Manifest
 from earsight_server.errors import BadSetup
 from earsight_server.runtime.bundle import FORMAT, MANIFEST, Bundle, checksum, read_manifest
+from earsight_server.runtime.migration import migrate
 
 LOCK = ".earsight-lock"
 GRAPHS = "earsight-graphs-"
@@ -79,7 +80,7 @@ def amend(folder: Path, change: Callable[[Path, Manifest], None]) -> None:
 
 def _old(folder: Path) -> Bundle | None:
     try:
-        manifest = read_manifest(folder)
+        manifest = migrate(read_manifest(folder))
     except BadSetup:
         return None
     return Bundle(folder / manifest.folder, manifest) if manifest.format >= FORMAT else None

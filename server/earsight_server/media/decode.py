@@ -210,9 +210,9 @@ def _is_too_large(codec: Any, error: av.FFmpegError) -> bool:
 def _main_streams(container: InputContainer | Feed) -> list[Stream]:
     video = main_video(container)
     for stream in video:
-        if stream.codec_context and stream.width * stream.height > MAX_PIXELS:
+        if (codec := stream.codec_context) and codec.width * codec.height > MAX_PIXELS:
             raise BadInput(
-                f"the picture is {stream.width}x{stream.height}; the limit is {MAX_PIXELS} pixels"
+                f"the picture is {codec.width}x{codec.height}; the limit is {MAX_PIXELS} pixels"
             )
     streams: list[Stream] = [*video, *main_audio(container)]
     if not streams:
