@@ -42,9 +42,13 @@ class Picture:
             self._sizes[size] = self._scaled(scaler, size, size)
         return self._sizes[size]
 
+    def within(self, longest: int) -> np.ndarray:
+        """(height, width, 3) uint8, in its own proportions, and never enlarged."""
+        size = fitted(self._frame.width, self._frame.height, longest)
+        return self._scaled(VideoReformatter(), *size)
+
     def jpeg(self) -> bytes:
-        size = fitted(self._frame.width, self._frame.height, MAX_JPEG_SIDE)
-        return jpeg(av.VideoFrame.from_ndarray(self._scaled(VideoReformatter(), *size)))
+        return jpeg(av.VideoFrame.from_ndarray(self.within(MAX_JPEG_SIDE)))
 
     def _scaled(self, scaler: VideoReformatter, width: int, height: int) -> np.ndarray:
         with self._lock:
