@@ -144,6 +144,42 @@ PRIORITY_DANGER: Priority.ValueType  # 2
 """A warning, such as a siren or an alarm."""
 Global___Priority: _TypeAlias = Priority  # noqa: Y015
 
+class _Outcome:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _OutcomeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Outcome.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    OUTCOME_UNSPECIFIED: _Outcome.ValueType  # 0
+    """Never sent."""
+    OUTCOME_ANSWERED: _Outcome.ValueType  # 1
+    """The text answers it."""
+    OUTCOME_ABSENT: _Outcome.ValueType  # 2
+    """What it asks about was not seen or heard."""
+    OUTCOME_UNSURE: _Outcome.ValueType  # 3
+    """The models disagree, or are not sure."""
+    OUTCOME_DECLINED: _Outcome.ValueType  # 4
+    """It is about safety, a picture cannot tell, or the bundle lacks a model."""
+    OUTCOME_UNUSABLE: _Outcome.ValueType  # 5
+    """There is no picture, or it is dark, covered or blurred."""
+
+class Outcome(_Outcome, metaclass=_OutcomeEnumTypeWrapper):
+    """What became of a question."""
+
+OUTCOME_UNSPECIFIED: Outcome.ValueType  # 0
+"""Never sent."""
+OUTCOME_ANSWERED: Outcome.ValueType  # 1
+"""The text answers it."""
+OUTCOME_ABSENT: Outcome.ValueType  # 2
+"""What it asks about was not seen or heard."""
+OUTCOME_UNSURE: Outcome.ValueType  # 3
+"""The models disagree, or are not sure."""
+OUTCOME_DECLINED: Outcome.ValueType  # 4
+"""It is about safety, a picture cannot tell, or the bundle lacks a model."""
+OUTCOME_UNUSABLE: Outcome.ValueType  # 5
+"""There is no picture, or it is dark, covered or blurred."""
+Global___Outcome: _TypeAlias = Outcome  # noqa: Y015
+
 @_typing.final
 class WatchRequest(_message.Message):
     """One message from the client, of at most 16 MiB."""
@@ -808,7 +844,7 @@ class Status(_message.Message):
     code: _builtins.str
     """"too_dark", "covered", "blurred" or "clear"; "video_paused" and "video_resumed" on a full
     server; "no_sound" and "sound_back"; and for a camera "offline", "online", "no_picture" or
-    "missed". More may be added.
+    "missed"; "found" when what an `Ask` said to look out for is seen. More may be added.
     """
     text: _builtins.str
     """The same as a sentence, fit to be spoken."""
@@ -859,6 +895,8 @@ class Answer(_message.Message):
     START_FIELD_NUMBER: _builtins.int
     FINAL_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
+    OUTCOME_FIELD_NUMBER: _builtins.int
+    BOXES_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """That of the `Ask`."""
     start: _builtins.float
@@ -867,6 +905,12 @@ class Answer(_message.Message):
     """Whether this is the last."""
     text: _builtins.str
     """All the words so far. Later answers only add to it."""
+    outcome: Global___Outcome.ValueType
+    """How it turned out. Provisional until `final`."""
+    @_builtins.property
+    def boxes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Box]:
+        """Where the things or the lines of print that it speaks of are."""
+
     def __init__(
         self,
         *,
@@ -874,14 +918,50 @@ class Answer(_message.Message):
         start: _builtins.float = ...,
         final: _builtins.bool = ...,
         text: _builtins.str = ...,
+        outcome: Global___Outcome.ValueType = ...,
+        boxes: _abc.Iterable[Global___Box] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["final", b"final", "id", b"id", "start", b"start", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["boxes", b"boxes", "final", b"final", "id", b"id", "outcome", b"outcome", "start", b"start", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Answer: _TypeAlias = Answer  # noqa: Y015
+
+@_typing.final
+class Box(_message.Message):
+    """A part of the upright picture, in shares of its width and height."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LEFT_FIELD_NUMBER: _builtins.int
+    TOP_FIELD_NUMBER: _builtins.int
+    RIGHT_FIELD_NUMBER: _builtins.int
+    BOTTOM_FIELD_NUMBER: _builtins.int
+    left: _builtins.float
+    """From 0, at the left edge."""
+    top: _builtins.float
+    """From 0, at the top edge."""
+    right: _builtins.float
+    """Up to 1."""
+    bottom: _builtins.float
+    """Up to 1."""
+    def __init__(
+        self,
+        *,
+        left: _builtins.float = ...,
+        top: _builtins.float = ...,
+        right: _builtins.float = ...,
+        bottom: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bottom", b"bottom", "left", b"left", "right", b"right", "top", b"top"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Box: _TypeAlias = Box  # noqa: Y015
 
 @_typing.final
 class SubscribeRequest(_message.Message):
@@ -1130,19 +1210,29 @@ class DescribeResponse(_message.Message):
 
     TEXT_FIELD_NUMBER: _builtins.int
     CONDITION_FIELD_NUMBER: _builtins.int
+    OUTCOME_FIELD_NUMBER: _builtins.int
+    BOXES_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The description or the answer, or why there is none."""
     condition: _builtins.str
     """The view's condition, as in `Status.code`. Unless it is "clear", the view was not described."""
+    outcome: Global___Outcome.ValueType
+    """How it turned out."""
+    @_builtins.property
+    def boxes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Box]:
+        """Where the things or the lines of print that it speaks of are."""
+
     def __init__(
         self,
         *,
         text: _builtins.str = ...,
         condition: _builtins.str = ...,
+        outcome: Global___Outcome.ValueType = ...,
+        boxes: _abc.Iterable[Global___Box] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["condition", b"condition", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["boxes", b"boxes", "condition", b"condition", "outcome", b"outcome", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

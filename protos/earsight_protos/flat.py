@@ -1,7 +1,7 @@
 """A response as one flat object, which is how events reach programs that do not speak gRPC."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -26,8 +26,10 @@ def flat(response: pb.WatchResponse) -> dict[str, Any]:
 def _plain(described: Any, value: Any) -> Any:
     if isinstance(value, Mapping):  # The highest scores come first.
         return dict(sorted(value.items(), key=lambda s: (isinstance(s[1], float) and -s[1], s[0])))
-    if described.is_repeated:
-        return list(value)
+    if isinstance(value, pb.Box):
+        return [value.left, value.top, value.right, value.bottom]
+    if isinstance(value, Sequence) and described.is_repeated and not isinstance(value, str):
+        return [_plain(described, each) for each in value]
     if enum := described.enum_type:  # A value that is newer than this program reads as the first.
         known = enum.values_by_number.get(value) if value else None
         return (known or enum.values[1]).name.partition("_")[2].lower()

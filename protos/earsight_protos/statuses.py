@@ -19,6 +19,7 @@ class Code(StrEnum):
     OFFLINE = "offline"
     ONLINE = "online"
     MISSED = "missed"
+    FOUND = "found"
 
 
 class Meaning(NamedTuple):
@@ -43,6 +44,7 @@ MEANINGS: dict[str, Meaning] = {
     Code.OFFLINE: Meaning("view", True, "The camera is not answering."),
     Code.ONLINE: Meaning("view", False, "The camera is back."),
     Code.MISSED: Meaning("history", False, "Some events were missed."),
+    Code.FOUND: Meaning("found", False, ""),  # Its text says what, and where.
 }
 
 

@@ -1,6 +1,7 @@
 """The one reader of image files: it gives upright RGB pictures of a bounded size."""
 
 import io
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +15,7 @@ from . import mjpeg
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF")
 ANIMATED = ("PNG", "WEBP", "AVIF", "GIF")
 MAX_PIXELS = 64 * 2**20
+MAX_SIDE = 8192
 SENT_SIDE = 2048  # Of an image that is coded again on its way. More than any model is shown.
 # Levels of grey, in order of preference. Black would be taken for a view too dark to describe.
 BACKGROUNDS = (255, 64, 128)
@@ -34,8 +36,8 @@ def is_image(head: bytes) -> bool:
 
 
 def read_image(data: bytes, side: int) -> Image.Image:
-    """Each side is cut to `side` alone, so that a long label keeps its width. Of an animation,
-    this is the first frame."""
+    """It keeps its proportions, and has at most the pixels of a square of that side, so that a
+    long receipt stays legible. Of an animation, this is the first frame."""
     with _explained(), _opened(data, side) as image:
         return _plain(image, side)
 
@@ -103,7 +105,8 @@ def _plain(image: Image.Image, side: int) -> Image.Image:
     clear, picture = image.has_transparency_data, _eight_bit(image)
     if picture.mode != (mode := "RGBA" if clear else "RGB"):
         picture = picture.convert(mode)
-    size = min(picture.width, side), min(picture.height, side)
+    scale = min(1, side / math.sqrt(picture.width * picture.height), MAX_SIDE / max(picture.size))
+    size = max(round(scale * picture.width), 1), max(round(scale * picture.height), 1)
     picture = picture.resize(size, Image.Resampling.BICUBIC, reducing_gap=3)
     picture = _flattened(picture) if clear else picture
     picture.info = {}

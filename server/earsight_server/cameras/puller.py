@@ -24,6 +24,7 @@ from earsight_server.events.kinds import is_danger, kind_of
 from earsight_server.logs import stream_id
 from earsight_server.media.decode import MediaDecoder, TimedFrame
 from earsight_server.media.picture import Picture
+from earsight_server.pipeline.questions.inquiry import Past
 from earsight_server.pipeline.state import MAX_PICTURE_AGE, StreamState
 from earsight_server.pipeline.stream import Stream
 from earsight_server.pipeline.track import StreamContext
@@ -58,6 +59,7 @@ class Puller:
         self, name: str, settings: CameraSettings, reloader: Reloader, hardware: HWAccel | None
     ) -> None:
         self.state = StreamState()
+        self._emitter: Emitter | None = None
         self._name, self._settings, self._reloader = name, settings, reloader
         self._hardware, self._metrics = hardware, reloader.current.metrics
         self._loop, self._began = asyncio.get_running_loop(), time.monotonic()
@@ -67,6 +69,10 @@ class Puller:
         self._trouble, self._connected = "", False
         self._heard_at: float | None = None  # None for a camera that has never offered sound.
         self._metrics.reconnects.labels(name)
+
+    @property
+    def past(self) -> Past | None:
+        return self._emitter and Past.of(self._emitter, self.state)
 
     @property
     def frame_age(self) -> float:
@@ -149,7 +155,9 @@ class Puller:
         with closing(self._frames()) as frames:
             while first := next(frames, None):
                 self.state.clock.restart()
-                emitter = Emitter(self._name, True, self._send, self._metrics, self.state.clock)
+                self._emitter = emitter = Emitter(
+                    self._name, True, self._send, self._metrics, self.state.clock
+                )
                 with self._reloader.lease() as engine:
                     stream = Stream(StreamContext(engine, config, emitter, self.state, framing))
                     stream.run(self._run_of(engine, first, frames))

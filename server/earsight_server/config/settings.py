@@ -39,6 +39,7 @@ class Settings(Table):
     idle_seconds: float = Field(300, ge=1)
     log_format: Literal["text", "json"] = "text"
     gpu_memory: float = Field(DEFAULT_GPU_GB, ge=2, le=1024)
+    ocr_models: Path | None = None
     hardware_decoding: str = "off"
     cameras: dict[str, CameraSettings] = Field({}, max_length=MAX_CAMERAS)
     mqtt: MqttSettings | None = None

@@ -97,6 +97,34 @@ class WordingTuning:
 
 
 @dataclass(frozen=True)
+class QuestionTuning:
+    """What a question is taken for, and how far back it reaches."""
+
+    safety_above: float = (
+        0.25  # A question that scores this for safety is declined, even if not best.
+    )
+    heard_seconds: float = 30.0  # For "What was that?"
+    missed_seconds: float = 300.0  # For "What did I miss?"
+    same_sound_above: float = 0.5  # The likeness of a label to the sound that was asked about.
+    same_topic_above: float = 0.3  # The likeness of a line of print to the question.
+    lookout_seconds: float = 1.0  # Between two looks for something that was asked for.
+
+
+@dataclass(frozen=True)
+class PrintTuning:
+    """Which print is read. A score is the mean chance of a piece's letters."""
+
+    found_in_pixels: int = 1_000_000  # The picture is shrunk to so many for finding the print,
+    least_side: int = 640  # or enlarged to this.
+    sure: float = 0.8
+    sure_alone: float = 0.95  # For a short piece with no other print around it.
+    short: int = 3  # Letters.
+    blurred_above: float = 0.45  # A piece that scores between this and `sure` is print, unread.
+    blurred_share: float = 0.2  # Of the print, before that is said.
+    edge: float = 0.15  # A piece within this share of its height from the edge may be cut.
+
+
+@dataclass(frozen=True)
 class LoudnessTuning:
     """Whether sound is worth scoring, and whether it stands out. Counts are of 0.25 s hops."""
 
@@ -156,6 +184,8 @@ class Tuning:
     timeline: TimelineTuning = TimelineTuning()
     captions: CaptionTuning = CaptionTuning()
     wording: WordingTuning = WordingTuning()
+    questions: QuestionTuning = QuestionTuning()
+    print: PrintTuning = PrintTuning()
     loudness: LoudnessTuning = LoudnessTuning()
     sounds: SoundTuning = SoundTuning()
     scenes: SceneTuning = SceneTuning()

@@ -13,6 +13,7 @@ from earsight_server.metrics import Metrics
 from .cursors import cursor, new_epoch
 from .filters import SpanFilter
 from .kinds import Event, is_danger, kind_of
+from .recent import RecentEvents
 
 Send = Callable[[pb.WatchResponse, Picture | None], None]
 
@@ -27,6 +28,7 @@ class Emitter:
         self.verbosity = pb.VERBOSITY_NORMAL  # Set by the thread that reads the requests.
         self._epoch = new_epoch()
         self._send, self._metrics, self._clock = send, metrics, clock
+        self.recent = RecentEvents()
         self._count = 0
         self._ids = itertools.count(1)
         self._lock = threading.Lock()
@@ -41,6 +43,7 @@ class Emitter:
 
     def emit(self, event: Event, picture: Picture | None = None) -> None:
         """`picture` is what the event was told from, if that is not the latest one."""
+        self.recent.add(event)
         with self._lock:
             if self._filter.passes(event):
                 self._metrics.events.labels(kind_of(event).name).inc()

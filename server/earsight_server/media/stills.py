@@ -9,7 +9,7 @@ from earsight_server.errors import BadInput
 
 from .picture import Picture
 
-KEPT_SIDE = 1024  # As much as the tiles hold.
+KEPT_SIDE = 1600  # Enough for the small print of a page.
 
 # A small file can hold a huge picture, and every stream may send one.
 _decoding = threading.Semaphore(2)

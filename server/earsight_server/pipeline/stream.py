@@ -32,7 +32,7 @@ class Stream:
             *captioner.tracks,
             VideoTrack(context, captioner),
         ]
-        self._questions: Track[pb.Ask] = QuestionTrack(context)
+        self._questions: Track[pb.Ask | TimedFrame] = QuestionTrack(context)
 
     def ask(self, ask: pb.Ask) -> None:
         """Call it from the thread that gives the frames."""
@@ -67,6 +67,7 @@ class Stream:
             state.usage.charge((spent - before) / cores)
             for track in self._tracks:
                 track.add(frame)
+            self._questions.add(frame)
 
 
 def run_file(

@@ -5,6 +5,7 @@ from functools import partial
 from earsight_server.config.settings import Settings
 from earsight_server.errors import BadInput, BadSetup
 from earsight_server.inference.registry import load_on_best_device
+from earsight_server.inference.text_reader import TextReader
 from earsight_server.metrics import Metrics
 from earsight_server.pipeline.ready import ready_for
 from earsight_server.runtime.bundle import Bundle
@@ -22,6 +23,8 @@ def _load(settings: Settings, old: Engine | None) -> Engine:
     device, metrics = (old.device.name, old.metrics) if old else (settings.device, Metrics())
     engine = load_on_best_device(bundle, device, settings.threads, settings.gpu_memory, metrics)
     try:
+        if settings.ocr_models:
+            engine.model(TextReader).use_models_in(settings.ocr_models)
         for name, camera in settings.cameras.items():
             try:
                 ready_for(engine.manifest, engine.device.name, camera.config())

@@ -19,7 +19,7 @@ from earsight_server.errors import STOPPING, Unavailable
 from earsight_server.media.decode import hardware_decoder
 from earsight_server.media.picture import Picture
 from earsight_server.media.stills import still
-from earsight_server.pipeline.questions.answering import answer
+from earsight_server.pipeline.questions.answering import answer, reply_fields
 from earsight_server.pipeline.questions.inquiry import Inquiry
 from earsight_server.runtime.memory import collect_garbage
 from earsight_server.runtime.reloading import Reloader
@@ -123,10 +123,11 @@ class LocalBackend:
         def work() -> pb.DescribeResponse:
             live = request.HasField("camera")
             picture = self._picture(request.camera) if live else still(request.image)
-            inquiry = Inquiry(picture, request.question, request.detail, request.brief)
+            past = self._pullers[request.camera].past if live else None
+            inquiry = Inquiry(picture, request.question, request.detail, request.brief, past)
             with self._reloader.lease() as engine:
-                text, condition = answer(engine, inquiry, asker, lambda: not given_up.is_set())
-            return pb.DescribeResponse(text=text, condition=condition)
+                reply, condition = answer(engine, inquiry, asker, lambda: not given_up.is_set())
+            return pb.DescribeResponse(condition=condition, **reply_fields(reply))
 
         try:
             return await asyncio.wrap_future(self._describers.submit(work))

@@ -1,49 +1,74 @@
 """Answers one question, by the answerer of its intent."""
 
 from collections.abc import Callable, Generator
+from dataclasses import replace
+from typing import Any
 
+import numpy as np
+
+from earsight_protos import earsight_pb2 as pb
 from earsight_protos.statuses import MEANINGS, Code
 from earsight_server.config.tuning import TUNING, Tuning
+from earsight_server.errors import MissingModel
+from earsight_server.inference.sentence import as_sentence
 from earsight_server.inference.vlm.shared import SharedVlm
 from earsight_server.pipeline.view import CLEAR
 from earsight_server.runtime.engine import Engine
 from earsight_server.runtime.scheduler import Asker
 
-from .answerers.answerer import answerer_for
-from .chat import Chat
+from .answerers.answerer import Reply, answerer_for
 from .inquiry import Inquiry, PreparedInquiry
-from .intents import intent_of
+from .intents import intent_of, target_of
+
+UNANSWERED = Reply("", pb.OUTCOME_UNSURE)
 
 
 def answer(
     engine: Engine,
     inquiry: Inquiry,
     asker: Asker,
-    wanted: Callable[[], bool],
-    on_words: Callable[[str], object] | None = None,
+    wanted: Callable[[], bool] = lambda: True,
+    on_words: Callable[[Reply], object] | None = None,
     tuning: Tuning = TUNING,
-) -> tuple[str, str]:
-    """Blocks, and returns the whole text and the view's condition. It gives up with what it has as
-    soon as it is no longer wanted."""
-    shared = engine.model(SharedVlm)
-    asked = PreparedInquiry.of(inquiry, shared.stock, tuning.view)
-    answerer = answerer_for(intent_of(inquiry.question))(Chat(shared, tuning.wording))
+) -> tuple[Reply, str]:
+    """Blocks, and returns the whole reply and the view's condition. It gives up with what it has
+    as soon as it is no longer wanted."""
+    stock = engine.model(SharedVlm).stock
+    asked = PreparedInquiry.of(inquiry, stock, tuning.view)
 
-    def steps() -> Generator[None, None, str]:
-        told, words = "", answerer.words(asked)
-        while wanted() and (text := next(words, None)) is not None:
-            if text != told and on_words:
-                on_words(text)
-            told = text
+    def steps() -> Generator[None, None, Reply]:
+        told, replies = UNANSWERED, answerer.replies(asked)
+        while wanted() and (reply := next(replies, None)):
+            if reply.text != told.text and on_words:
+                on_words(reply)
+            told = reply
             yield
         return told
 
-    if not answerer.needs_view:
-        *_, text = answerer.words(asked)
-    elif asked.condition == Code.NO_PICTURE:
-        text = "There is no picture."
-    elif asked.condition != CLEAR:
-        text = MEANINGS[asked.condition].text
-    else:
-        text = shared.runner.submit_steps(steps(), asker).result()
-    return text, asked.condition
+    try:
+        intent = intent_of(engine, inquiry.question, tuning.questions)
+        asked = replace(asked, target=target_of(inquiry.question, intent))
+        answerer = answerer_for(intent)(engine, tuning)
+        if answerer.needs_view and asked.condition != CLEAR:
+            reply = _unusable(asked.condition)
+        elif answerer.runner:
+            reply = answerer.runner.submit_steps(steps(), asker).result()
+        else:
+            *_, reply = answerer.replies(asked)
+    except MissingModel as missing:
+        reply = Reply(as_sentence(str(missing)), pb.OUTCOME_DECLINED)
+    return reply, asked.condition
+
+
+def _unusable(condition: str) -> Reply:
+    text = "There is no picture." if condition == Code.NO_PICTURE else MEANINGS[condition].text
+    return Reply(text, pb.OUTCOME_UNUSABLE)
+
+
+def reply_fields(reply: Reply) -> dict[str, Any]:
+    """As an Answer and a DescribeResponse both have them."""
+    sides = ("left", "top", "right", "bottom")
+    boxes = (np.clip(box, 0, 1).astype(float).round(3) for box in reply.boxes)
+    return reply._asdict() | {
+        "boxes": [pb.Box(**dict(zip(sides, box, strict=True))) for box in boxes]
+    }

@@ -1,7 +1,7 @@
 """Puts questions to the VLM. Use it only on the VLM's own thread."""
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from earsight_server.inference.vlm.model import Image
 from earsight_server.inference.vlm.shared import SharedVlm
 
 from .inquiry import PreparedInquiry
-from .reply import Prose, Quotation
+from .prose import Prose
 
 MAX_TOKENS = 120
 
@@ -27,19 +27,11 @@ class Chat:
         image = self._vlm.see([asked.inquiry.picture.rgb(self._shared.default.size)])
         return self._vlm.describe(self._shared.default, image, [self.tuning])[0], image
 
-    def look(self, asked: PreparedInquiry, said: str = "") -> Generator[str, None, list[Image]]:
-        """Sees each tile, or else the whole picture, and yields `said` after each."""
+    def look(self, asked: PreparedInquiry) -> Iterator[Image]:
+        """Sees each tile, or else the whole picture."""
         assert asked.inquiry.picture
-        seen = []
         for pixels in asked.tiles or [asked.inquiry.picture.rgb(self._model.size)]:
-            seen.append(self._vlm.see([pixels]))
-            yield said
-        return seen
-
-    def read(self, seen: list[Image]) -> Iterator[str]:
-        return self.write(
-            seen, "What does the text say?", Quotation(self.tuning), Quotation.OPENING
-        )
+            yield self._vlm.see([pixels])
 
     def odds(self, seen: list[Image], question: str) -> tuple[float, float]:
         """The log odds of yes, and what they are for a blank picture."""
@@ -47,7 +39,7 @@ class Chat:
         return self._odds(seen, question), self._odds(blank, question)
 
     def write(
-        self, seen: list[Image], question: str, reply: Prose | Quotation, opening: str = ""
+        self, seen: list[Image], question: str, reply: Prose, opening: str = ""
     ) -> Iterator[str]:
         prompt = self._prompt(seen, question, opening and f" {opening}")
         most = min(MAX_TOKENS, self._model.context - len(prompt))

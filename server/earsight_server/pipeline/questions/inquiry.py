@@ -1,7 +1,8 @@
 """A question, with the picture that it is about."""
 
+import math
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import av
 import numpy as np
@@ -11,13 +12,30 @@ from earsight_protos.limits import MAX_QUESTION_LENGTH
 from earsight_protos.statuses import Code
 from earsight_server.config.tuning import ViewTuning
 from earsight_server.errors import BadInput
+from earsight_server.events.emitter import Emitter
+from earsight_server.events.recent import RecentEvents
 from earsight_server.media.picture import Picture
+from earsight_server.pipeline.state import StreamState
 from earsight_server.pipeline.view import CLEAR, View
+
+from .lookout import Lookout
 
 
 def require_question(question: str) -> None:
     if len(question) > MAX_QUESTION_LENGTH:
         raise BadInput(f"a question may have at most {MAX_QUESTION_LENGTH} characters")
+
+
+class Past(NamedTuple):
+    """What a stream has told, up to when it was asked."""
+
+    events: RecentEvents
+    now: float
+    hears: bool
+
+    @classmethod
+    def of(cls, emitter: Emitter, state: StreamState) -> "Past":
+        return cls(emitter.recent, state.clock.position, not math.isnan(state.sound.power))
 
 
 @dataclass(frozen=True)
@@ -26,15 +44,18 @@ class Inquiry:
     question: str = ""
     detail: bool = False
     brief: bool = False
+    past: Past | None = None  # For a question to a stream or a camera.
+    lookout: Lookout | None = None  # For a question to a stream.
 
 
 @dataclass(frozen=True)
 class PreparedInquiry:
-    """An inquiry's picture, scaled before its turn with the VLM comes."""
+    """An inquiry, with its view judged and its picture scaled before any model's turn comes."""
 
     inquiry: Inquiry
     condition: str
     tiles: list[np.ndarray]
+    target: str = ""  # The thing that it asks about, such as "red bag".
 
     @classmethod
     def of(cls, inquiry: Inquiry, model: CaptionModel, tuning: ViewTuning) -> Self:

@@ -2,68 +2,105 @@
 
 import math
 import threading
+from dataclasses import replace
 from functools import partial
 
-from earsight_protos.earsight_pb2 import Answer, Ask
+from earsight_protos import earsight_pb2 as pb
+from earsight_protos.statuses import Code
 from earsight_server.errors import BadInput
 from earsight_server.inference.sentence import as_sentence
+from earsight_server.media.decode import TimedFrame
+from earsight_server.media.picture import Picture
 from earsight_server.media.stills import still
 from earsight_server.pipeline.state import MAX_PICTURE_AGE
 from earsight_server.pipeline.track import StreamContext
+from earsight_server.pipeline.view import CLEAR, View
 from earsight_server.pipeline.worker import Worker
 
-from .answering import answer
-from .inquiry import Inquiry, require_question
+from .answerers.answerer import Reply, answerer_for
+from .answering import UNANSWERED, answer, reply_fields
+from .inquiry import Inquiry, Past, PreparedInquiry, require_question
+from .intents import Intent
+from .lookout import Lookout
 
 MAX_WAITING = 1024  # All but the newest are answered at once, with nothing.
 
 
 class QuestionTrack:
+    """It takes the frames too, after the video track, to look out for what it has been asked to."""
+
     def __init__(self, context: StreamContext) -> None:
-        self._engine, self._emitter, self._asker = context.engine, context.emitter, context.asker
-        self._tuning = context.tuning
-        self._state, self._worker = context.state, Worker(context.live, MAX_WAITING)
+        self._context, self._emitter, self._state = context, context.emitter, context.state
+        self._worker = Worker(context.live, MAX_WAITING)
         self._superseded = threading.Event()
         self._stills: dict[threading.Event, bytes] = {}  # Only the newest is held.
+        self._lookout, self._looking = Lookout(), Worker(context.live, 1, lambda: None)
+        self._look_due = 0.0
+        self._looked: tuple[View, list[str]] | None = None
 
-    def add(self, ask: Ask) -> None:
-        require_question(ask.question)
-        picture = self._state.picture.get(MAX_PICTURE_AGE if self._emitter.live else math.inf)
-        self._superseded.set()
-        self._superseded = superseded = threading.Event()
-        self._stills = {superseded: ask.still}
-        reply = Answer(id=ask.id, start=self._state.clock.position)
-        self._worker.add(partial(self._answer, reply, Inquiry(picture, ask.question), superseded))
+    def add(self, item: pb.Ask | TimedFrame) -> None:
+        if isinstance(item, pb.Ask):
+            self._ask(item)
+        elif item.time >= self._look_due and self._lookout.targets and (picture := self._picture()):
+            self._look_due = item.time + self._context.tuning.questions.lookout_seconds
+            self._looking.add(partial(self._look, item.time, picture))
 
     def finish(self) -> None:
         self._worker.drain()
+        self._looking.drain()
 
     def abandon(self) -> None:
         self._superseded.set()
         self._worker.abandon()
+        self._looking.abandon()
 
-    def _answer(self, reply: Answer, inquiry: Inquiry, superseded: threading.Event) -> None:
-        def tell(text: str, final: bool = False) -> None:
-            self._emitter.emit(Answer(id=reply.id, start=reply.start, text=text, final=final))
+    def _picture(self) -> Picture | None:
+        return self._state.picture.get(MAX_PICTURE_AGE if self._context.live else math.inf)
 
-        # The VLM's thread must never wait for a client, as it would for a file's unread events.
-        words: list[str] = []
-        on_words = tell if self._emitter.live else words.append
+    def _ask(self, ask: pb.Ask) -> None:
+        require_question(ask.question)
+        self._superseded.set()
+        self._superseded = superseded = threading.Event()
+        self._stills = {superseded: ask.still}
+        past = Past.of(self._emitter, self._state)
+        inquiry = Inquiry(self._picture(), ask.question, past=past, lookout=self._lookout)
+        self._worker.add(partial(self._answer, ask.id, past.now, inquiry, superseded))
+
+    def _answer(self, id: int, start: float, inquiry: Inquiry, superseded: threading.Event) -> None:
+        def tell(reply: Reply, final: bool = False) -> None:
+            self._emitter.emit(pb.Answer(id=id, start=start, final=final, **reply_fields(reply)))
+
+        def wanted() -> bool:
+            return not superseded.is_set()
+
+        # A model's thread must never wait for a client, as it would for a file's unread events.
+        earlier: list[Reply] = []
+        context, reply = self._context, UNANSWERED
+        on_words = tell if context.live else earlier.append
         try:
             if data := self._stills.pop(superseded, b""):
-                inquiry = Inquiry(still(data), inquiry.question, detail=True)
-            text = ""
-            if not superseded.is_set():
-                text, _ = answer(
-                    self._engine,
-                    inquiry,
-                    self._asker,
-                    lambda: not superseded.is_set(),
-                    on_words,
-                    self._tuning,
+                inquiry = replace(inquiry, picture=still(data), detail=True)
+            if wanted():
+                reply, _ = answer(
+                    context.engine, inquiry, context.asker, wanted, on_words, context.tuning
                 )
         except BadInput as error:  # A wearer must not lose the stream to one bad photograph.
-            text = as_sentence(str(error))
-        for each in words:
+            reply = Reply(as_sentence(str(error)), pb.OUTCOME_UNUSABLE)
+        for each in earlier:
             tell(each)
-        tell(text, final=True)
+        tell(reply, final=True)
+
+    def _look(self, time: float, picture: Picture) -> None:
+        context, targets = self._context, self._lookout.targets
+        view = View.of(picture, context.tuning.view)
+        seen_before = (
+            self._looked and self._looked[1] == targets and not view.differs_from(self._looked[0])
+        )
+        if view.condition != CLEAR or seen_before:
+            return
+        self._looked = view, targets
+        locator = answerer_for(Intent.LOCATION)(context.engine, context.tuning)
+        for target in targets:
+            *_, reply = locator.replies(PreparedInquiry(Inquiry(picture), CLEAR, [], target))
+            if reply.outcome == pb.OUTCOME_ANSWERED and self._lookout.remove(target):
+                self._emitter.emit(pb.Status(start=time, code=Code.FOUND, text=reply.text))

@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 
+from earsight_protos import earsight_pb2 as pb
 from earsight_server.pipeline.questions.inquiry import PreparedInquiry
 from earsight_server.pipeline.questions.intents import Intent
 
-from .answerer import CANNOT_TELL, Answerer
+from .answerer import Answerer, Reply
 
 
 class Safety(Answerer):
     intent, needs_view = Intent.SAFETY, False
 
-    def words(self, asked: PreparedInquiry) -> Iterator[str]:
-        yield "I can't judge what is safe."
+    def replies(self, asked: PreparedInquiry) -> Iterator[Reply]:
+        yield Reply("I can't judge what is safe.", pb.OUTCOME_DECLINED)
 
 
 class Unknowable(Answerer):
-    intent = Intent.UNKNOWABLE
+    intent, needs_view = Intent.UNKNOWABLE, False
 
-    def words(self, asked: PreparedInquiry) -> Iterator[str]:
-        yield CANNOT_TELL
+    def replies(self, asked: PreparedInquiry) -> Iterator[Reply]:
+        yield Reply("I can't tell that by looking.", pb.OUTCOME_DECLINED)

@@ -2,25 +2,27 @@
 
 from collections.abc import Iterator
 
+from earsight_server.inference.text_reader import TextReader
 from earsight_server.pipeline.questions.inquiry import PreparedInquiry
 from earsight_server.pipeline.questions.intents import Intent
-from earsight_server.pipeline.questions.reply import Prose
+from earsight_server.pipeline.questions.printed.page import Page
+from earsight_server.pipeline.questions.prose import Prose
 
-from .answerer import Answerer
+from .answerer import Reply, VlmAnswerer
 
 
-class Description(Answerer):
+class Description(VlmAnswerer):
     intent = Intent.DESCRIPTION
 
-    def words(self, asked: PreparedInquiry) -> Iterator[str]:
+    def replies(self, asked: PreparedInquiry) -> Iterator[Reply]:
         text, image = self.chat.caption(asked)
-        yield (caption := text)
+        yield Reply(caption := text)
         if asked.inquiry.brief:
             return
-        prose = Prose(2, False, self.chat.tuning)
+        prose = Prose(2, False, self.tuning.wording)
         for more in self.chat.write([image], "Describe this image.", prose, caption):
-            yield (text := f"{caption} {more}".strip())
-        if asked.tiles:
-            seen = yield from self.chat.look(asked, text)
-            for more in self.chat.read(seen):
-                yield f"{text} {more}".strip()
+            yield Reply(text := f"{caption} {more}".strip())
+        if asked.inquiry.detail and asked.inquiry.picture:
+            page = Page(self.engine.model(TextReader), asked.inquiry.picture, self.tuning.print)
+            for _ in page.read():
+                yield Reply(f"{text} It says: {page.text}" if page.text else text)

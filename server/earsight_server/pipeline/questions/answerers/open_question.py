@@ -7,18 +7,18 @@ from earsight_server.pipeline.questions.inquiry import PreparedInquiry
 from earsight_server.pipeline.questions.intents import Intent
 from earsight_server.pipeline.questions.reply import Prose
 
-from .answerer import CANNOT_TELL, Answerer
+from .answerer import CANNOT_TELL, Reply, VlmAnswerer
 
 VERDICT = re.compile(r"\W*(yes|no|yeah|nope|sure|ok|okay|true|false)\b", re.IGNORECASE)
 
 
-class OpenQuestion(Answerer):
+class OpenQuestion(VlmAnswerer):
     intent = Intent.OPEN
 
-    def words(self, asked: PreparedInquiry) -> Iterator[str]:
-        seen, told = (yield from self.chat.look(asked)), ""
+    def replies(self, asked: PreparedInquiry) -> Iterator[Reply]:
+        seen, told = (yield from self.look(asked)), ""
         for text in self.chat.write(seen, asked.inquiry.question, Prose(2, True, self.chat.tuning)):
             if VERDICT.match(text):  # It has not been weighed against a blank picture.
                 break
-            yield (told := text)
-        yield told or CANNOT_TELL
+            yield Reply(told := text)
+        yield Reply(told) if told else CANNOT_TELL

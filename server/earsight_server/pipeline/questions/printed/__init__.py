@@ -1,0 +1,1 @@
+"""Reading the print in a picture."""
