@@ -1,4 +1,4 @@
-# docs/production.md has the steps that fill ./config.
+# docs/deploy.md has the steps that fill ./config.
 name: earsight
 
 services:
