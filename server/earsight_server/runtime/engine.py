@@ -85,14 +85,20 @@ class Engine:
         """Loads a graph of the bundle, and warms it up. Metrics name it by its role."""
         if path not in self._graphs:
             graph = Graph(self.folder / path, device)
-            self._graphs[path] = SharedGraph(graph, runner := self.runner(role, graph.batch))
+            runner = self.runner(role, graph.batch, device=device)
+            self._graphs[path] = SharedGraph(graph, runner)
             runner.warm_up(graph.blank(), device.buckets)
         return self._graphs[path]
 
     def runner(
-        self, role: str, compute: Callable[[list[In]], list[Out]], max_batch: int = MAX_BATCH
+        self,
+        role: str,
+        compute: Callable[[list[In]], list[Out]],
+        max_batch: int = MAX_BATCH,
+        device: Device | None = None,
     ) -> Runner[In, Out]:
-        self._runners.append(runner := Runner(role, compute, max_batch, self.metrics))
+        runner = Runner(role, compute, max_batch, self.metrics, (device or self.device).name)
+        self._runners.append(runner)
         return runner
 
     def try_out(self) -> None:

@@ -33,10 +33,15 @@ class Runner(Generic[In, Out]):
     """
 
     def __init__(
-        self, name: str, compute: Callable[[list[In]], list[Out]], max_batch: int, metrics: Metrics
+        self,
+        name: str,
+        compute: Callable[[list[In]], list[Out]],
+        max_batch: int,
+        metrics: Metrics,
+        device: str = "cpu",
     ) -> None:
         self._name, self._compute, self._max_batch = name, compute, max_batch
-        self._metrics = metrics
+        self._metrics, self._device = metrics, device
         self.cost = 0.0  # The seconds that an item takes when nothing else runs, if measured.
         self._recent: list[float] = []
         self._frugal_batch, self._frugal_until = max_batch, 0.0
@@ -60,7 +65,8 @@ class Runner(Generic[In, Out]):
                     raise BadSetup(f"{cause}: free some, or raise `gpu_memory`") from error
                 self._max_batch = size // 2
             except Exception as error:  # ONNX Runtime's errors share no narrower base.
-                raise BadSetup(f"the {self._name} model does not run: {error}") from error
+                cause = f"the {self._name} model does not run on {self._device}"
+                raise BadSetup(f"{cause}: {error}") from error
 
     def submit(self, item: In, priority: Priority) -> Future[Out]:
         """Cancel the future to withdraw work that has not begun."""
