@@ -19,24 +19,54 @@ settings.load_profile("quick")
 # can listen on port 0, so every export falls back at once.
 os.environ["EARSIGHT_YAMNET_URL"] = "http://127.0.0.1:0/yamnet.tflite"
 ALL_CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
-LONGEST_FIRST = ("training", "captioners", "devices", "teach", "export", "foreign", "cluster")
+# Every test in these files is slow. `make check` does not even import them, since most need torch.
+# They run in this order: one worker exports the full bundle, while the other does without it.
+SLOW_FILES = (
+    "cuda_graphs",
+    "external_models",
+    "cluster",
+    "small_captioners",
+    "teach",
+    "training",
+    "export",
+    "other_vlm",
+    "sound_choice",
+    "packaging",
+    "scores",
+    "yamnet",
+    "export_cleanup",
+    "released",
+)
+# The longest files start first, so that the workers end together.
+FIRST_FILES = (*SLOW_FILES, "glasses", "network_cameras", "page", "mqtt", "operation", "cameras")
+
+
+def short_name(path):
+    return path.stem.removeprefix("test_") if path.parent.name == "integration" else None
 
 
 def pytest_configure():
-    """Each worker keeps to its own cores, so that training cannot make a live test late."""
-    if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and ALL_CORES:
-        shares = min(len(ALL_CORES), int(os.environ["PYTEST_XDIST_WORKER_COUNT"]))
-        os.sched_setaffinity(0, ALL_CORES[-1 - int(worker[2:]) % shares :: -shares])
+    """With cores enough, each worker keeps to its own, so that training makes no live test late."""
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 0))
+    if 0 < workers <= len(ALL_CORES):
+        number = int(os.environ["PYTEST_XDIST_WORKER"].removeprefix("gw"))
+        os.sched_setaffinity(0, ALL_CORES[-1 - number % workers :: -workers])
+
+
+def pytest_ignore_collect(collection_path, config):
+    is_left_out = config.option.markexpr == "not slow" and short_name(collection_path) in SLOW_FILES
+    return is_left_out or None  # False would overrule pytest's own reasons to ignore a path.
 
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` chooses by the marks.
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "full_models" in item.fixturenames:
+        if "full_models" in item.fixturenames or short_name(item.path) in SLOW_FILES:
             item.add_marker(pytest.mark.slow)
-    # So that the workers end together, and one trains while another exports.
-    rank = {f"test_{name}": number for number, name in enumerate(LONGEST_FIRST)}
-    items.sort(key=lambda item: rank.get(item.path.stem, len(rank)))
+        if item.path.parent.name == "unit" and {"models", "full_models"} & set(item.fixturenames):
+            raise pytest.UsageError(f"{item.nodeid} needs a bundle: move it to tests/integration")
+    rank = {name: number for number, name in enumerate(FIRST_FILES)}
+    items.sort(key=lambda item: rank.get(short_name(item.path), len(rank)))
 
 
 @contextmanager
@@ -69,8 +99,7 @@ def models(shared_folder):
 @pytest.fixture
 def own_models(models, tmp_path):
     """A copy that a test may change."""
-    yield shutil.copytree(models, tmp_path / "bundle")
-    shutil.rmtree(tmp_path / "bundle")
+    return shutil.copytree(models, tmp_path / "bundle")
 
 
 @pytest.fixture(scope="session")
@@ -103,6 +132,12 @@ def full_models(shared_folder):
     return folder
 
 
+@pytest.fixture
+def own_full_models(full_models, tmp_path):
+    yield shutil.copytree(full_models, tmp_path / "bundle")
+    shutil.rmtree(tmp_path / "bundle")
+
+
 @pytest.fixture(scope="session")
 def full_server(full_models):
     with Server(full_models, "--capacity=0") as running:
@@ -113,6 +148,12 @@ def full_server(full_models):
 def full_client(full_server):
     with Client(full_server.address) as connected:
         yield connected
+
+
+@pytest.fixture(params=["client", pytest.param("full_client", marks=pytest.mark.slow)])
+def each_client(request):
+    """For a test of the whole path: it runs with the tiny bundle, and again with the full one."""
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="session")

@@ -25,6 +25,7 @@ from earsight import AudioFormat, Caption, Client, Credentials, EarsightError
 from earsight_server.config.certificates import expiry, names_in, self_signed
 from tests.support import media
 from tests.support.cameras import WebCamera
+from tests.support.paths import RELEASED
 from tests.support.running import COMMAND, Collected, Server, earsight, tool
 
 TOKENS = {"home": [], "guest": ["--camera=door"], "scraper": ["--metrics-only"]}
@@ -147,7 +148,7 @@ def test_the_expiry_metric_is_the_certificates(home):
 
 def test_the_first_releases_certificate_is_renewed_with_its_names(tmp_path):
     for name in ("earsight.crt", "earsight.toml"):
-        shutil.copy(Path(__file__).parents[1] / "released" / "secure" / name, tmp_path)
+        shutil.copy(RELEASED / "secure" / name, tmp_path)
     (tmp_path / "earsight.key").write_text("the old key")
     assert earsight("secure", "--renew", cwd=tmp_path).returncode == 0
     assert "hall.example" in names_in((tmp_path / "earsight.crt").read_bytes())
@@ -167,7 +168,9 @@ def contents(folder):
 
 
 # The room for each file. The configuration is the longest, so the last fails halfway through it.
-@pytest.mark.parametrize("room", [0, 300, 900, 4020])
+@pytest.mark.parametrize(
+    "room", [*(pytest.param(each, marks=pytest.mark.slow) for each in (0, 300, 900)), 4020]
+)
 @pytest.mark.parametrize("again", [[], ["--token=more"]])
 def test_a_full_disk_changes_nothing_and_the_next_run_works(tmp_path, room, again):
     if again:

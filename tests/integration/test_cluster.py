@@ -1,20 +1,13 @@
 """The same server on a Ray cluster of two nodes."""
 
-import io
 import time
 from contextlib import ExitStack
 from types import SimpleNamespace
 
-import av
 import psutil
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from earsight import Caption, Client, EarsightError, Status
-from earsight.sources.remux import remux
-from earsight_server.media.decode import MediaDecoder
-from earsight_server.serving.cluster.rejoining import Rejoiner
 from tests.support import media
 from tests.support.cameras import WebCamera
 from tests.support.ray_cluster import ENVIRONMENT, local_cluster, replicas
@@ -68,9 +61,10 @@ def test_streams_and_cameras_move_when_their_replica_is_killed(cluster, tmp_path
         for told in calls:
             told.wait(Caption)
         marks, connections = [len(each) for each in calls], cluster.camera.connections
+        assert len(replicas()) >= 2
         for process in replicas():  # Each in turn, so that every stream has had to move.
             process.kill()
-            eventually(lambda: len(replicas()) >= 2, 60)
+            eventually(lambda gone=process: len(set(replicas()) - {gone}) >= 2, 60)
             time.sleep(1)
         for told, mark in zip(calls, marks, strict=True):
             told.wait(Caption, after=mark, final=False, seconds=60)
@@ -91,26 +85,3 @@ def test_replicas_are_added_under_load_on_both_nodes(cluster):
         eventually(lambda: len(replicas()) == 3, 60)
         assert all(each.wait(Status, code="too_dark") for each in calls)
     assert len({each.ppid() for each in replicas()}) == 2
-
-
-@pytest.mark.parametrize("format", ["matroska", "mpegts"])
-@given(size=st.integers(1, 3000))
-def test_a_container_is_taken_up_in_the_middle_however_it_is_cut(format, size):
-    data, rejoiner = STREAMS[format], Rejoiner()
-    pieces = media.pieces(data, size)
-    for piece in pieces[: len(pieces) // 3]:
-        rejoiner.passed(piece)
-    rejoiner.restart()
-    rest = b"".join(map(rejoiner.passed, pieces[len(pieces) // 3 :]))
-    assert (
-        sum(
-            isinstance(each.frame, av.VideoFrame)
-            for each in MediaDecoder().container(io.BytesIO(rest))
-        )
-        >= 8
-    )
-
-
-SMALL = [frame[:64, :64] for frame in media.still("coffee", 12)]
-STREAMS = {"mpegts": media.container("mpegts", SMALL)}
-STREAMS["matroska"] = b"".join(remux(av.open(io.BytesIO(STREAMS["mpegts"])), True, False))

@@ -18,7 +18,7 @@ from earsight_server.metrics import Metrics
 from earsight_server.runtime.bundle import Bundle
 from earsight_server.runtime.device import GB, Device
 from earsight_server.runtime.graph import cuda_fault
-from tests.support import cuda_stand_in, tiny_bundle
+from tests.support import cuda_stand_in
 from tests.support.running import Server
 
 # The bytes of the shipped models' graphs for CUDA: two for each weight, but four in C3D.
@@ -27,8 +27,8 @@ CUDNN_WORKSPACE = 32 * 2**20
 
 
 @pytest.fixture(scope="module")
-def bundle(tmp_path_factory):
-    folder = tiny_bundle.build(tmp_path_factory.mktemp("tiny"))
+def bundle(models, tmp_path_factory):
+    folder = shutil.copytree(models, tmp_path_factory.mktemp("cuda") / "bundle")
     manifest = folder / "manifest.json"
     manifest.write_text(manifest.read_text().replace('"target": "cpu"', '"target": "cuda"'))
     return Bundle.open(folder)
@@ -78,7 +78,7 @@ def test_a_failed_warm_up_is_told_or_fallen_back_from_and_leaves_no_thread(bundl
     cuda("no kernel")
     assert cuda_fault() == ""
     before = set(threading.enumerate())
-    with pytest.raises(BadSetup, match=r"appearance\.onnx does not run on cuda: no kernel image"):
+    with pytest.raises(BadSetup, match="appearance model does not run on cuda: no kernel image"):
         best(bundle, "cuda")
     with best(bundle) as engine:
         assert engine.device.name == "cpu"

@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 import grpc
 import numpy as np
 import psutil
+import pytest
 
 from earsight import AudioFormat, Client, Packet, Sound
 from earsight_protos import earsight_pb2 as pb
@@ -46,6 +47,7 @@ def test_twenty_cameras_with_read_timeouts_are_all_decoded(models):
         assert server.metric("drops_total", reason="stale_step") == 0
 
 
+@pytest.mark.slow
 def test_a_camera_that_is_opened_500_times_sees_each_closed_and_nothing_is_left():
     def visit(url):
         with Feed(url, "", 10, {}) as feed, closing(MediaDecoder(live=True).opened(feed)) as frames:
@@ -65,6 +67,7 @@ def test_a_camera_that_is_opened_500_times_sees_each_closed_and_nothing_is_left(
         eventually(lambda: mtx.readers("door") == 0)
 
 
+@pytest.mark.slow
 def test_a_stream_that_is_opened_500_times_leaves_nothing_on_the_server(client, server):
     packets = media.jpeg_packets(media.flat(0, 0.5)) + media.pcm_packets(media.beeps(0.5))
 
@@ -104,12 +107,18 @@ def empty_room(minutes):
         sound += 0.004 * fridge * (minute // 4 % 2)
         for at in rng.integers(len(t) - 800, size=3):
             sound[at : at + 800] += 0.05 * rng.standard_normal(800) * np.exp(-np.arange(800) / 90)
-        yield media.pcm(sound * 2 ** (1 + np.sin(t / 9.55)))
+        yield sound * 2 ** (1 + np.sin(t / 9.55))
 
 
-def test_hours_of_an_empty_room_raise_no_alert(client):
-    packets = (Packet("audio", 60 * n, data) for n, data in enumerate(empty_room(120)))
-    events = client.stream(packets, live=False, audio=AudioFormat("pcm", media.RATE))
-    told = sounds(events)
-    assert [sound for sound in told if sound.priority == "danger"] == []
-    assert len(told) < 10  # Of 360 creaks.
+@pytest.mark.parametrize("minutes", [8, pytest.param(120, marks=pytest.mark.slow)])
+def test_an_empty_room_raises_no_alert_until_its_alarm_rings(client, minutes):
+    """The alarm shows that the server was still listening."""
+    alarm = np.concatenate([media.beeps(4), media.silence(56)])
+    packets = (
+        Packet("audio", 60 * minute, media.pcm(sound + alarm * (minute == minutes)))
+        for minute, sound in enumerate(empty_room(minutes + 1))
+    )
+    told = sounds(client.stream(packets, live=False, audio=AudioFormat("pcm", media.RATE)))
+    dangers = [(sound.label, sound.start) for sound in told if sound.priority == "danger"]
+    assert dangers == [("Alarm", pytest.approx(60 * minutes, abs=1))]
+    assert len(told) - 1 < 10 * minutes / 120  # Ten in two hours, which hold 360 creaks.

@@ -1,4 +1,5 @@
-import json
+"""Real networks become graphs that agree with torch."""
+
 from dataclasses import replace
 
 import numpy as np
@@ -6,7 +7,6 @@ import pytest
 import torch
 
 from earsight_export.bundle import build
-from earsight_export.bundle.publish import publish
 from earsight_export.exporters import appearance, sound
 from earsight_export.exporters import video as trained
 from earsight_export.exporters.vlm import worker
@@ -19,7 +19,6 @@ from earsight_models.proposer.network import Proposer
 from earsight_models.scene.network import Asc
 from earsight_models.sound.network import Layer, Sed, SedSettings
 from earsight_models.sound.recordings import LABELS
-from earsight_protos.bundle_pb2 import Manifest
 from earsight_server.errors import BadSetup
 from earsight_server.inference.sound import SoundScorer, at_rest
 from earsight_server.media.audio import HOP_SAMPLES, Windows, read_audio
@@ -27,61 +26,6 @@ from earsight_server.runtime.bundle import Bundle
 from earsight_server.runtime.graph import Graph, has_cuda_provider
 from tests.support import media
 from tests.support.running import earsight
-
-
-def writing(text):
-    def write(folder, _):
-        (folder / "graph.onnx").write_text(text)
-        if text == "bad":
-            raise BadSetup("it strays")
-        return Manifest(motion={"graph": "graph.onnx"})
-
-    return write
-
-
-def test_a_failed_export_leaves_the_old_bundle_and_a_good_one_replaces_it(tmp_path):
-    (tmp_path / "notes.txt").write_text("mine")
-    publish(tmp_path, writing("old"))
-    with pytest.raises(BadSetup):
-        publish(tmp_path, writing("bad"))
-    assert (Bundle.open(tmp_path).folder / "graph.onnx").read_text() == "old"
-    publish(tmp_path, writing("new"))
-    assert [path.read_text() for path in tmp_path.rglob("*.onnx")] == ["new"]
-    assert (tmp_path / "notes.txt").read_text() == "mine"
-
-
-def test_another_programs_manifest_is_not_overwritten(tmp_path):
-    (tmp_path / "manifest.json").write_text("{}")
-    with pytest.raises(BadSetup, match="not Earsight's"):
-        publish(tmp_path, writing("new"))
-
-
-def test_a_damaged_or_newer_bundle_is_refused(tmp_path):
-    publish(tmp_path, writing("whole"))
-    (Bundle.open(tmp_path).folder / "graph.onnx").write_text("cut")
-    with pytest.raises(BadSetup, match=r"graph\.onnx is missing or damaged"):
-        Bundle.open(tmp_path)
-    (tmp_path / "manifest.json").write_text(json.dumps({"format": 99, "novelty": 1}))
-    with pytest.raises(BadSetup, match="format 99"):
-        Bundle.open(tmp_path)
-
-
-@pytest.mark.parametrize("number", [1, 2, 3, 4])
-def test_an_unreleased_format_is_refused_with_the_line_that_exports_again(tmp_path, number):
-    folder = tmp_path / "my bundle"
-    publish(folder, writing("old"))
-    manifest = json.loads((folder / "manifest.json").read_text())
-    (folder / "manifest.json").write_text(json.dumps(manifest | {"format": number}))
-    with pytest.raises(BadSetup) as refusal:
-        Bundle.open(folder)
-    assert str(refusal.value).endswith(f": run `earsight export --models '{folder}'`")
-
-    def anew(graphs, old):
-        assert old is None
-        return writing("new")(graphs, old)
-
-    publish(folder, anew)
-    assert (Bundle.open(folder).folder / "graph.onnx").read_text() == "new"
 
 
 @pytest.mark.parametrize(("fault", "target"), [("", "cuda"), ("no GPU was found", "cpu")])
@@ -147,8 +91,8 @@ def test_cuda_is_never_silently_replaced_by_the_cpu(models, server):
     assert "Using the CPU, because" in server.log()
 
 
-def test_the_served_sound_graph_scores_as_torch_does_on_all_that_it_has_heard(models):
-    bundle, network = Bundle.open(models), Sed.load(Sed.shipped())
+def test_the_served_sound_graph_scores_as_torch_does_on_all_that_it_has_heard(full_models):
+    bundle, network = Bundle.open(full_models), Sed.load(Sed.shipped())
     model, settings = bundle.manifest.sound, network.settings
     graph = Graph(bundle.folder / model.graph)
     ear = SoundScorer(model, graph.one, at_rest(model, graph))

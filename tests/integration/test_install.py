@@ -7,12 +7,12 @@ import subprocess
 import sys
 import tomllib
 import zipfile
-from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
 
-ROOT = Path(__file__).parents[2]
+from tests.support.paths import ROOT
+
 INSTALL = runpy.run_path(ROOT / "scripts/install.py")
 
 
@@ -81,15 +81,18 @@ CPU_BUILDS = [("torch", "2.0+cpu"), ("torch", "3.0+cpu"), ("torchvision", "1.0+c
 USUAL_BUILDS = ["cuda-1.0", "torch-2.0", "torchvision-1.0"]
 
 
+@pytest.mark.slow
 def test_the_pinned_cpu_build_is_taken_and_brings_no_cuda(installed):
     assert installed(*CPU_BUILDS) == ["torch-2.0+cpu", "torchvision-1.0+cpu"]
 
 
+@pytest.mark.slow
 def test_a_user_with_sources_of_their_own_is_sent_to_no_other(installed, monkeypatch, tmp_path):
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
     assert installed(*CPU_BUILDS) == USUAL_BUILDS
 
 
+@pytest.mark.slow
 def test_the_usual_build_is_taken_where_the_cpu_build_cannot_be_had(installed, capsys):
     assert installed() == USUAL_BUILDS
     assert "CPU build cannot be had" in capsys.readouterr().err
@@ -116,6 +119,7 @@ def test_a_source_in_pips_file_counts(unconfigured, monkeypatch, tmp_path):
     assert INSTALL["has_own_sources"]([sys.executable, "-m", "pip"])
 
 
+@pytest.mark.slow
 def test_new_pins_are_the_newest_within_the_bounds_and_fit_any_build(unconfigured, tmp_path):
     versions = [("torch", version, "Some_Part") for version in ("2.0+cpu", "2.1+cpu", "3.0+cpu")]
     url = index(tmp_path, *versions, ("Some_Part", "1.0"))

@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 from contextlib import ExitStack
-from pathlib import Path
 from urllib.parse import urlencode
 
 import yaml
@@ -12,9 +11,8 @@ import yaml
 from earsight import Caption, Client, Credentials
 from tests.support import media
 from tests.support.cameras import Program, WebCamera, free_port
+from tests.support.paths import DEPLOY
 from tests.support.running import DIRECT, Collected, Server, earsight, eventually, tool
-
-DEPLOY = Path(__file__).parents[2] / "deploy"
 
 
 def promtool(*arguments, **options):

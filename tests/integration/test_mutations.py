@@ -9,6 +9,7 @@ from contextlib import suppress
 import grpc
 import numpy as np
 import psutil
+import pytest
 
 from earsight import Ask, AudioFormat, SetVerbosity
 from earsight.media import config_request, media_requests
@@ -16,23 +17,23 @@ from earsight_protos import earsight_pb2 as pb
 from tests.support import media
 from tests.support.running import comparable
 
-COUNT, SECONDS_EACH, MOST_MORE_MEMORY = 2000, 30, 600e6
-FRAMES = [frame[:64, :64] // 16 for frame in media.still("coffee", 1)]  # Too dark to caption.
+SECONDS_EACH, MOST_MORE_MEMORY = 30, 600e6
+FRAMES = [frame[::2, ::2] for frame in media.still("coffee", 1)]
 SOUND = media.beeps(0.5)
 PCM = AudioFormat("pcm", media.RATE)
 
 
 def valid_calls():
     """Each is a method, and its messages."""
-    dark = media.jpeg(FRAMES[0])
+    picture = media.jpeg(FRAMES[0])
     packets = [*media.jpeg_packets(FRAMES), *media.pcm_packets(SOUND)]
-    coded = media.h264_and_opus_packets(media.flat(4, 1), SOUND)
+    coded = media.h264_and_opus_packets(media.still("coffee", 1), SOUND)
     streams = [
         *(
             ({}, media.pieces(media.container(f, FRAMES, SOUND), 3000))
             for f in ("mpegts", "mp4", "webm")
         ),
-        ({"video": "jpeg", "audio": PCM}, [*packets, Ask("Who?", dark), SetVerbosity("brief")]),
+        ({"video": "jpeg", "audio": PCM}, [*packets, Ask("Who?", picture), SetVerbosity("brief")]),
         ({"video": "h264", "audio": AudioFormat("opus"), "rotate": 90}, coded),
     ]
     calls = [
@@ -41,7 +42,7 @@ def valid_calls():
         for live in (False, True)
     ]
     calls += [
-        ("Describe", [pb.DescribeRequest(image=dark, question="Who?")]),
+        ("Describe", [pb.DescribeRequest(image=picture, question="Who?")]),
         ("Subscribe", [pb.SubscribeRequest(camera="a", after="1-2", filter={"words": ["a"]})]),
         ("GetFrame", [pb.GetFrameRequest(camera="a", seq="1-2")]),
     ]
@@ -73,8 +74,22 @@ def mutated(messages, rng):
     return messages
 
 
+def is_captioned(responses):
+    return any(pb.WatchResponse.FromString(each).caption.text for each in responses)
+
+
+def test_left_whole_every_stream_reaches_the_captioner(server):
+    with grpc.insecure_channel(server.address) as channel:
+        watch = channel.stream_stream("/earsight.v1.EarsightService/Watch")
+        streams = [messages for method, messages in valid_calls() if method == "Watch"]
+        assert [is_captioned(watch(iter(each))) for each in streams] == [True] * 10
+
+
+@pytest.mark.parametrize(
+    "seeds", [range(300), pytest.param(range(300, 2000), marks=pytest.mark.slow)], ids=len
+)
 def test_each_mutation_gives_events_or_a_clear_error_and_a_healthy_stream_loses_nothing(
-    client, server
+    client, server, seeds
 ):
     healthy = media.container("mpegts", media.still("chelsea", 4), np.tile(media.beeps(1), 4))
     wanted, calls = comparable(client.stream([healthy], live=False)), valid_calls()
@@ -91,7 +106,7 @@ def test_each_mutation_gives_events_or_a_clear_error_and_a_healthy_stream_loses_
         memory.append(process.memory_info().rss)
         if responses.code() == grpc.StatusCode.OK:
             assert told, seed
-            return "events"
+            return "captions" if method == "Watch" and is_captioned(told) else "other events"
         assert responses.code().name in ("INVALID_ARGUMENT", "NOT_FOUND"), (
             seed,
             server.log()[-3000:],
@@ -110,9 +125,9 @@ def test_each_mutation_gives_events_or_a_clear_error_and_a_healthy_stream_loses_
     with grpc.insecure_channel(server.address) as channel, ThreadPoolExecutor(4) as pool:
         beside = pool.submit(comparable, client.stream(slowly(), live=False))
         try:
-            outcomes = Counter(pool.map(outcome, range(COUNT)))
+            outcomes = Counter(pool.map(outcome, seeds))
         finally:
             ended.set()
         assert beside.result() == wanted
-    assert min(outcomes["error"], outcomes["events"]) > COUNT / 5
+    assert min(outcomes["error"], outcomes["captions"]) > len(seeds) / 5
     assert max(memory) - memory[0] < MOST_MORE_MEMORY

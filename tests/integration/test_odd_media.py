@@ -87,16 +87,16 @@ def test_the_first_frame_of_live_mpegts_needs_under_half_a_second_of_it():
 
 @pytest.mark.parametrize("kind", disturbances.KINDS)
 def test_a_view_where_nothing_happens_is_told_once_and_cheaply_until_someone_comes(
-    client, server, kind
+    full_client, full_server, kind
 ):
     *quiet, last = disturbances.KINDS[kind](media.photo("coffee"), 140)
     visited = last.copy()
     visited[40:, 100:260] = media.photo("astronaut")[:200, 60:220]
-    looks = server.metric("stage_items_total", stage="appearance")
+    looks = full_server.metric("stage_items_total", stage="appearance")
     frames = (Packet("video", i / 2, media.jpeg(f)) for i, f in enumerate(quiet + [visited] * 8))
-    _, *events = client.stream(frames, live=False, video="jpeg")
+    _, *events = full_client.stream(frames, live=False, video="jpeg")
     assert [e.start for e in events if not e.final] == pytest.approx([0, 69.5], abs=1)
-    assert server.metric("stage_items_total", stage="appearance") - looks < 50
+    assert full_server.metric("stage_items_total", stage="appearance") - looks < 50
 
 
 def test_joined_between_keyframes(sent):

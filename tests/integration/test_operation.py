@@ -13,8 +13,6 @@ import grpc
 import numpy as np
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
-from hypothesis import given
-from hypothesis import strategies as st
 
 from earsight import (
     Ask,
@@ -33,7 +31,6 @@ from earsight_export.bundle.publish import amend
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.earsight_pb2_grpc import EarsightServiceStub
 from earsight_server.runtime.bundle import Bundle
-from earsight_server.serving.limits import BURST_SECONDS, RateLimit
 from tests.support import media
 from tests.support.cameras import WebCamera
 from tests.support.running import Collected, Server, eventually, paced, sounds, statuses
@@ -161,7 +158,7 @@ def test_a_client_that_never_reads_holds_nobody_up_and_loses_its_place(strict):
         eventually(lambda: server.metric("open_streams") == 0)
 
 
-def test_a_client_that_floods_and_asks_starves_no_other(client):
+def test_a_client_that_floods_and_asks_starves_no_other(full_client):
     frames = [media.jpeg(media.photo(name)) for name in ("chelsea", "coffee", "rocket")]
     others_done = False
 
@@ -174,9 +171,11 @@ def test_a_client_that_floods_and_asks_starves_no_other(client):
             time.sleep(0.01)
 
     with ThreadPoolExecutor() as pool:
-        heavy = [pool.submit(list, client.stream(flood(), live=True, video="jpeg")) for _ in "ab"]
+        heavy = [
+            pool.submit(list, full_client.stream(flood(), live=True, video="jpeg")) for _ in "ab"
+        ]
         for live in (True, False):
-            events = client.stream([Packet("video", 0, CAT)], live=live, video="jpeg")
+            events = full_client.stream([Packet("video", 0, CAT)], live=live, video="jpeg")
             assert "cat" in list(events)[-1].text
         others_done = True
         assert all(each.result() for each in heavy)
@@ -227,8 +226,9 @@ def test_a_new_bundle_is_taken_up_and_a_damaged_one_is_not(own_models):
         assert subscribed.wait(Caption, after=2, final=False).id == 2
 
         bundle = Bundle.open(own_models)
-        with (bundle.folder / bundle.manifest.captioners[0].vision_graph).open("r+b") as graph:
-            graph.seek(10**6)
+        path = bundle.folder / bundle.manifest.captioners[0].vision_graph
+        with path.open("r+b") as graph:
+            graph.seek(path.stat().st_size // 2)  # Its size stays, so only its checksum can tell.
             graph.write(b"damage")
         manifest = json.loads((own_models / "manifest.json").read_text())
         manifest["sound"]["name"] = "third"
@@ -280,13 +280,3 @@ def test_a_limited_token_has_a_small_share_and_a_deleted_one_ends(models, tmp_pa
         eventually(lambda: own.error, 10)
         with Client(server.address) as stranger:
             assert fault_of(stranger.stream([], live=True))[0].code.name == "UNAUTHENTICATED"
-
-
-@given(st.lists(st.tuples(st.floats(0, 5), st.floats(0, 300))))
-def test_a_rate_allows_what_is_steady_and_no_more_than_its_burst(steps):
-    steady, any_pace, now, total = RateLimit(10, 0), RateLimit(10, 0), 0, 0
-    for seconds, amount in steps:
-        now, total = now + seconds, total + amount
-        assert steady.allows(9.9 * seconds, now)
-        if any_pace.allows(amount, now):
-            assert total <= 10 * (now + BURST_SECONDS) + 1e-6

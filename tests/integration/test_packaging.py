@@ -1,19 +1,12 @@
-"""The built wheel and a git URL's install, outside the checkout, and the files that deploy it."""
+"""The built wheel and a git URL's install, outside the checkout."""
 
 import json
-import os
-import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
-
-import yaml
 
 from tests.support import media
-from tests.support.running import tool
-
-ROOT = Path(__file__).parents[2]
+from tests.support.paths import ROOT
 
 
 def run(*command, **options):
@@ -30,7 +23,7 @@ def test_a_wheel_gives_the_client_alone_and_then_a_server_without_torch(server, 
     run(*pip, "install", "--no-compile", wheel)
     installed = {each["name"].lower() for each in json.loads(run(*pip, "list", "--format=json"))}
     assert not installed & {"torch", "onnxruntime", "numpy"}
-    assert list((tmp_path / "env").rglob("earsight_server/page/static/index.html"))
+    assert list((tmp_path / "env").rglob("earsight_server/transports/page/static/index.html"))
     (tmp_path / "a.ts").write_bytes(media.container("mpegts", media.still("chelsea", 2)))
     watch = (tmp_path / "env/bin/earsight", "watch", "a.ts")
     (home := tmp_path / "home").mkdir()
@@ -64,26 +57,3 @@ def test_a_git_url_installs_without_pins_and_describes_a_file(models, tmp_path):
     (elsewhere / "a.mp4").write_bytes(media.container("mp4", media.still("chelsea", 2)))
     watch = (elsewhere / "env/bin/earsight", "watch", "a.mp4", "--models", models)
     assert "cat" in run(*watch, cwd=elsewhere, env={"HOME": str(elsewhere)})
-
-
-def test_compose_is_valid_and_names_files_and_a_stage_that_exist():
-    command = (tool("docker-compose"), "--file", ROOT / "deploy/compose.yaml", "config")
-    services = yaml.safe_load(run(*command, env=os.environ | {"OWNER": "1000:1000"}))["services"]
-    assert set(services) == {"earsight", "prometheus", "grafana"}
-    mounts = [each for service in services.values() for each in service["volumes"]]
-    sources = [Path(each["source"]) for each in mounts if each["type"] == "bind"]
-    assert all(each.exists() or "config" in each.parts for each in sources)
-    stages = re.findall(r"^FROM \S+ AS (\S+)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
-    assert services["earsight"]["build"]["target"] in stages
-
-
-def test_the_kuberay_service_reaches_the_front_end_and_the_policy_lets_it():
-    cluster, service, policy = yaml.safe_load_all((ROOT / "deploy/kuberay.yaml").read_text())
-    head = cluster["spec"]["headGroupSpec"]["template"]
-    assert service["spec"]["selector"].items() <= head["metadata"]["labels"].items()
-    served = {each["containerPort"] for each in head["spec"]["containers"][1]["ports"]}
-    assert {each["port"] for each in service["spec"]["ports"]} == served
-    assert {each["port"] for each in policy["spec"]["ingress"][-1]["ports"]} == served
-    assert (
-        f"ray[serve]>={cluster['spec']['rayVersion'][:4]}" in (ROOT / "pyproject.toml").read_text()
-    )

@@ -1,5 +1,5 @@
 """What the first release stored still opens, and means what it did. That release wrote every file
-in `released/`, and its own results: see `released/write.py`."""
+in `released/`, and its own results: see `released/README.md`."""
 
 import json
 import shutil
@@ -17,9 +17,9 @@ from earsight_models.teaching.lesson import Lesson
 from earsight_models.teaching.methods import METHODS
 from earsight_server.media.audio import read_audio
 from earsight_server.runtime.bundle import FORMAT, Bundle, read_manifest
+from tests.support.paths import RELEASED
 from tests.support.released_results import (
     DAY,
-    RELEASED,
     checkpoint_scores,
     heard,
     motion_features,

@@ -17,6 +17,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 from earsight import AudioFormat, EarsightError, Packet
 from earsight_protos import earsight_pb2 as pb
 from tests.support import media
+from tests.support.paths import ROOT
 from tests.support.running import Server, earsight, eventually, sounds
 
 SERVICE = "earsight.v1.EarsightService"
@@ -208,8 +209,7 @@ def test_a_bad_setting_is_refused_at_start(models, tmp_path, text, cause):
 
 
 def test_the_stubs_are_those_of_the_protos(tmp_path):
-    root = Path(__file__).parents[2]
     path = f"PATH={Path(sys.executable).parent}:/usr/bin:/bin"
-    subprocess.run(["env", path, root / "scripts/generate-stubs.sh", tmp_path], check=True)
+    subprocess.run(["env", path, ROOT / "scripts/generate-stubs.sh", tmp_path], check=True)
     for name in ("earsight_protos/earsight_pb2.py", "earsight_protos/bundle_pb2.py"):
-        assert (tmp_path / name).read_text() == (root / "protos" / name).read_text()
+        assert (tmp_path / name).read_text() == (ROOT / "protos" / name).read_text()

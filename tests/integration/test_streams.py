@@ -1,4 +1,4 @@
-"""What a stream is told, through gRPC and the real models."""
+"""What a stream is told, through gRPC and real graphs."""
 
 import asyncio
 import threading
@@ -42,8 +42,8 @@ def assert_cat_then_coffee_with_alarm(events):
 
 
 @pytest.mark.parametrize("format", ["mpegts", "mp4", "webm"])
-def test_container_bytes_are_captioned_and_tagged(client, format):
-    events = list(client.stream([media.container(format, SCENES, ALARM)], live=False))
+def test_container_bytes_are_captioned_and_tagged(each_client, format):
+    events = list(each_client.stream([media.container(format, SCENES, ALARM)], live=False))
     assert_cat_then_coffee_with_alarm(events)
     assert [event.seq for event in events] == sorted({event.seq for event in events})
     assert {event.time for event in events} == {None}
@@ -68,11 +68,11 @@ def test_jpeg_and_pcm_packets_through_the_asyncio_client(server):
     assert_cat_then_coffee_with_alarm(asyncio.run(collect()))
 
 
-def test_a_file_gives_the_same_events_however_it_is_cut_and_whatever_else_runs(client):
+def test_a_file_gives_the_same_events_however_it_is_cut_and_whatever_else_runs(each_client):
     data = media.container("mpegts", SCENES, ALARM)
 
     def events(size, live=False):
-        return comparable(client.stream(media.pieces(data, size), live=live))
+        return comparable(each_client.stream(media.pieces(data, size), live=live))
 
     alone = events(len(data))
     with ThreadPoolExecutor() as pool:
@@ -80,7 +80,7 @@ def test_a_file_gives_the_same_events_however_it_is_cut_and_whatever_else_runs(c
         assert list(pool.map(events, [97, 4096])) == [alone, alone]
 
 
-def test_live_events_come_while_the_stream_is_open_and_closing_flushes_them(client):
+def test_live_events_come_while_the_stream_is_open_and_closing_flushes_them(each_client):
     both_told = threading.Event()
     began = datetime.now(UTC)
 
@@ -94,7 +94,7 @@ def test_live_events_come_while_the_stream_is_open_and_closing_flushes_them(clie
         raise AssertionError("nothing was told while the stream was open")
 
     events = []
-    for event in client.stream(packets(), live=True, video="jpeg", audio=PCM, name="door"):
+    for event in each_client.stream(packets(), live=True, video="jpeg", audio=PCM, name="door"):
         events.append(event)
         if {Caption, Sound} <= {type(each) for each in events}:
             both_told.set()
@@ -130,10 +130,12 @@ def test_a_view_that_comes_back_is_told_again_without_the_captioner(client, serv
     assert server.metric("stage_items_total", stage="caption") == asked + 2
 
 
-def test_the_stock_captioner_is_served_beside_the_adapted_one(client):
+def test_the_stock_captioner_is_served_beside_the_adapted_one(full_client):
     def text(captioner):
         frame = media.jpeg_packets(SCENES[:1])
-        return captions(client.stream(frame, live=False, video="jpeg", captioner=captioner))[0].text
+        return captions(full_client.stream(frame, live=False, video="jpeg", captioner=captioner))[
+            0
+        ].text
 
     adapted, stock = text("vlm"), text("vlm-stock")
     assert adapted != stock
@@ -147,15 +149,15 @@ def test_a_black_video_gives_a_status_and_no_caption(client, seconds):
     assert [(event.code, event.start) for event in events] == [("too_dark", 0)]
 
 
-def test_covering_the_lens_ends_the_event_and_uncovering_it_opens_another(client):
+def test_covering_the_lens_ends_the_event_and_uncovering_it_opens_another(each_client):
     frames = media.still("chelsea", 4) + media.flat(120, 4) + media.still("coffee", 4)
-    events = list(client.stream(media.jpeg_packets(frames), live=False, video="jpeg"))
+    events = list(each_client.stream(media.jpeg_packets(frames), live=False, video="jpeg"))
     assert [(e.code, e.start) for e in statuses(events)] == [("covered", 4), ("clear", 8)]
     cat, coffee = captions(events)
     assert (cat.end, coffee.start) == pytest.approx((4, 8), abs=0.5)
 
 
-def test_a_walkers_view_is_captioned_as_it_changes_but_not_too_often(client):
+def test_a_walkers_view_is_captioned_as_it_changes_but_not_too_often(full_client):
     names = ("chelsea", "coffee", "astronaut", "rocket", "camera", "coins", "chelsea")
     strip, rng = np.hstack([media.photo(name) for name in names]), np.random.default_rng(0)
     frames = [
@@ -163,14 +165,15 @@ def test_a_walkers_view_is_captioned_as_it_changes_but_not_too_often(client):
         for x in np.linspace(10, strip.shape[1] - 300, 30 * media.FPS)
         for top, left in [(rng.integers(24), int(x + rng.integers(-10, 10)))]
     ]
-    events = client.stream([media.container("mpegts", frames)], live=False)
+    events = full_client.stream([media.container("mpegts", frames)], live=False)
     opened = [event for event in events if isinstance(event, Caption) and not event.final]
     assert len(opened) >= 5
     assert all(b.start - a.start >= 3 and b.end - a.end >= 3 for a, b in pairwise(opened))
 
 
 @pytest.mark.parametrize(
-    ("slope", "level", "minutes"), [(0, 0, 10), (0, 0.1, 2), (0.5, 0.02, 10), (1, 0.2, 2)]
+    ("slope", "level", "minutes"),
+    [(0, 0, 10), (0, 0.1, 2), pytest.param(0.5, 0.02, 10, marks=pytest.mark.slow), (1, 0.2, 2)],
 )
 def test_silence_and_steady_noise_raise_nothing(client, slope, level, minutes):
     spectrum = np.fft.rfft(np.random.default_rng(1).standard_normal(minutes * 60 * media.RATE))
@@ -206,10 +209,11 @@ def test_a_client_tunes_what_it_hears(client):
 
     events = heard(labels=["dog"], top_scores=3)
     raw = [event for event in events if isinstance(event, Scores)]
-    assert sounds(events) == []
+    assert [sound.label for sound in sounds(events)] == ["Alarm"]  # No list leaves a danger out.
     assert [(each.start, each.scores) for each in raw[:2]] == [(0, {}), (0.25, {})]
     assert (len(raw), len(raw[16].scores), next(iter(raw[16].scores))) == (36, 3, "Alarm")
-    assert len(sounds(heard(thresholds={"Dog": 1e-12}, labels=["Dog"]))) == 1
+    eager = heard(thresholds={"Dog": 1e-12}, labels=["Dog"], muted=["Alarm"])
+    assert [sound.label for sound in sounds(eager)] == ["Dog"]
     with pytest.raises(EarsightError, match="did you mean 'Siren'"):
         heard(labels=["sirren"])
 

@@ -1,27 +1,20 @@
 """The networks, and `earsight train` and `eval` on tiny data sets."""
 
 import json
-from itertools import pairwise
 
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 
 from earsight_export.bundle.publish import amend
 from earsight_export.exporters.sound import export_asc
-from earsight_models.checkpoint import SHIPPED
 from earsight_models.motion.network import PAPER, C3d
 from earsight_models.proposer.network import Proposer
-from earsight_models.proposer.scoring import tiou
-from earsight_models.proposer.train import targets
 from earsight_models.sound import synthesis
 from earsight_models.sound.network import Sed
 from earsight_models.teaching.methods import METHODS
 from earsight_models.vlm.adapter import Adapter
 from earsight_server.errors import BadSetup
-from earsight_server.inference.proposer import AGES, HISTORY
 from earsight_server.media.audio import read_audio
 from tests.support import household, media
 from tests.support.running import earsight, in_process
@@ -132,8 +125,8 @@ def test_c3d_trains_at_a_chosen_width(videos, tmp_path):
     assert C3d.load(tmp_path / "c3d").units == 128
 
 
-def test_the_proposer_trains_on_the_bundles_features_and_is_scored(videos, models, tmp_path):
-    flags = ["--msvd", videos, "--msrvtt", videos, "--models", models, "--cache", tmp_path]
+def test_the_proposer_trains_on_the_bundles_features_and_is_scored(videos, full_models, tmp_path):
+    flags = ["--msvd", videos, "--msrvtt", videos, "--models", full_models, "--cache", tmp_path]
     flags += ["--streams", 2]
     in_process("train", "proposer", *flags, "--steps", 2, "--out", tmp_path / "proposer")
     scores = in_process("eval", "proposer", *flags, "--checkpoint", tmp_path / "proposer")
@@ -143,8 +136,10 @@ def test_the_proposer_trains_on_the_bundles_features_and_is_scored(videos, model
     assert Proposer.load(tmp_path / "proposer").settings.motion == shipped.motion
 
 
-def test_the_adapter_trains_on_cached_frames_and_a_captioner_is_scored(videos, models, tmp_path):
-    flags = ["--msrvtt", videos, "--models", models]
+def test_the_adapter_trains_on_cached_frames_and_a_captioner_is_scored(
+    videos, full_models, tmp_path
+):
+    flags = ["--msrvtt", videos, "--models", full_models]
     in_process(
         "train", "adapter", *flags, "--cache", tmp_path, "--steps", 2, "--out", tmp_path / "a"
     )
@@ -152,36 +147,6 @@ def test_the_adapter_trains_on_cached_frames_and_a_captioner_is_scored(videos, m
     assert all(layer.up.any() for layer in Adapter.load(tmp_path / "a").layers)
     scores = in_process("eval", "captioner", *flags)
     assert (scores["videos"], scores["distinct"]) == (10, len(PHOTOS) / 10)
-
-
-@given(st.lists(st.integers(1, 12), min_size=1, max_size=6))
-def test_proposal_targets_match_their_definition(lengths):
-    anchors, edges = [2, 5, 11], np.cumsum([0, *lengths]).tolist()
-    event = torch.arange(len(lengths)).repeat_interleave(torch.tensor(lengths))
-    ages, spans = targets(event[None], torch.tensor(anchors, dtype=torch.float32))
-    events = list(pairwise(edges))
-    for step, number in enumerate(event.tolist()):
-        assert ages[0, step] == (min(step - edges[number], AGES) if number else AGES)
-        assert spans[0, step].tolist() == [
-            any(tiou((max(step + 1 - length, 0), step + 1), each) > 0.5 for each in events)
-            for length in anchors
-        ]
-
-
-@torch.no_grad()
-def test_the_proposer_gives_the_same_scores_step_by_step_as_in_training():
-    torch.manual_seed(0)
-    network = Proposer.load(Proposer.shipped())
-    encoder = network.ahead
-    appearance = torch.nn.functional.normalize(torch.rand(1, 9, HISTORY, 32), dim=-1)
-    motion = torch.rand(1, 9, 2, network.settings.motion_units)
-    _, spans = encoder.logits(
-        encoder.states(appearance @ appearance.mT, encoder.components(motion))
-    )
-    state = torch.zeros(1, *encoder.core.state_shape)
-    for step in range(9):
-        _, served, state = encoder(appearance[:, step], motion[:, step], state)
-        assert torch.allclose(served, spans[:, step].sigmoid(), atol=1e-4)
 
 
 def test_a_sports1m_state_dict_loads_at_full_width_and_a_misfit_is_named(tmp_path):
@@ -196,16 +161,3 @@ def test_a_sports1m_state_dict_loads_at_full_width_and_a_misfit_is_named(tmp_pat
     torch.save({"conv1.weight": torch.zeros(3)}, tmp_path / "c3d.pickle")
     with pytest.raises(BadSetup, match=r"conv1.weight should be \(64, 3, 3, 3, 3\), and is \(3,\)"):
         in_process("import", "c3d", tmp_path / "c3d.pickle", "--out", tmp_path / "c3d")
-
-
-def test_the_wrong_file_is_not_taken_for_a_checkpoint():
-    with pytest.raises(BadSetup, match="holds a sed model, not a c3d"):
-        C3d.load(Sed.shipped())
-    with pytest.raises(BadSetup, match="not an Earsight checkpoint"):
-        C3d.load(media.SAMPLE)
-
-
-def test_shipped_weights_are_small_and_each_has_a_card():
-    weights = list(SHIPPED.glob("*.safetensors"))
-    assert sum(path.stat().st_size for path in weights) < 40e6
-    assert [path.with_suffix(".md").exists() for path in weights] == [True] * 8

@@ -12,9 +12,7 @@ import time
 
 import pytest
 
-from earsight import AsyncClient, Caption, EarsightError, Sound
-from earsight.output.display import readable
-from earsight.output.subtitles import Subtitles
+from earsight import AsyncClient, EarsightError, Sound
 from earsight_models.data.subtitles import read_cues
 from tests.support import media
 from tests.support.running import COMMAND, captions, earsight, sounds
@@ -28,8 +26,8 @@ def printed(result):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
-def test_the_demo_starts_its_own_server_and_tells_the_sample(models):
-    result = earsight("watch", media.SAMPLE, "--models", models)
+def test_the_demo_starts_its_own_server_and_tells_the_sample(full_models):
+    result = earsight("watch", media.SAMPLE, "--models", full_models)
     assert (result.returncode, result.stderr) == (0, "")
     for line in (
         "seen .*cat",
@@ -127,21 +125,6 @@ def test_an_error_in_the_callers_media_is_raised_after_its_events(client):
     assert [type(event) for event in told[1:]] == [Sound, Sound]
 
 
-def test_a_live_caption_is_shown_once_unless_it_is_revised_and_stays_text():
-    def caption(final, text):
-        return Caption(stream="", seq="", id=1, start=61, end=65, final=final, text=text)
-
-    said = {}
-    assert readable(caption(False, "A \x1b[2Jcat."), True, said).split() == [
-        "1:01.0",
-        "seen",
-        "A",
-        "[2Jcat.",
-    ]
-    assert readable(caption(True, "A \x1b[2Jcat."), True, dict(said)) is None
-    assert "revised A dog." in readable(caption(True, "A dog."), True, said)
-
-
 def test_subtitles_of_both_kinds_hold_the_same_cues_in_order(watch, tmp_path):
     frames = media.still("chelsea", 4) + media.flat(0, 2)
     (tmp_path / "a.ts").write_bytes(media.container("mpegts", frames, media.beeps(3)))
@@ -157,20 +140,6 @@ def test_subtitles_of_both_kinds_hold_the_same_cues_in_order(watch, tmp_path):
     written = paths[0].read_bytes()
     assert watch(tmp_path / "a.ts", "--subtitles", paths[0], "--captioner=none").returncode == 1
     assert paths[0].read_bytes() == written
-
-
-def test_a_caption_stays_text_in_subtitles_and_a_retracted_one_is_left_out(tmp_path):
-    text = "A sign: <b>STOP</b> &amp; {\\an8}\n\n00:01.000 --> 00:02.000"
-    told = {"stream": "", "seq": "", "start": 3600.5, "end": 3600.5, "text": text}
-    subtitles = Subtitles()
-    subtitles.add(Caption(id=1, final=False, **told))
-    subtitles.add(Caption(id=2, final=False, **told))
-    subtitles.add(Caption(id=2, final=True, retracted=True, **told))
-    for name, kept in (("a.vtt", "<b>STOP</b> &amp;"), ("a.srt", "\u2039b\u203aSTOP")):
-        subtitles.write(tmp_path / name, 3700)
-        [cue] = read_cues(tmp_path / name)
-        assert (cue.start, cue.end) == (3600.5, 3700)
-        assert kept in cue.captions[0]
 
 
 @pytest.mark.parametrize(("ending", "status"), [("interrupt", 130), ("closed pipe", 0)])

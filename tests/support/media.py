@@ -3,7 +3,6 @@
 import io
 from fractions import Fraction
 from functools import cache
-from pathlib import Path
 
 import av
 import numpy as np
@@ -11,8 +10,9 @@ from PIL import Image, ImageOps
 from skimage import data
 
 from earsight import Packet
+from tests.support.paths import ROOT
 
-SAMPLE = Path(__file__).parents[2] / "export/earsight_export/sample.mp4"
+SAMPLE = ROOT / "export/earsight_export/sample.mp4"
 WIDTH, HEIGHT, FPS, RATE = 320, 240, 8, 16_000
 FORMATS = {
     "mpegts": ("libx264", "aac", {}),
@@ -41,6 +41,12 @@ def flat(level, seconds):
 def beeps(seconds, rate=RATE):
     t = np.arange(round(seconds * rate)) / rate
     return 0.3 * np.sin(2 * np.pi * 2900 * t) * (t % 0.6 < 0.3)
+
+
+def rumble(seconds):
+    """Brown noise, without an offset."""
+    noise = np.random.default_rng(0).normal(0, 0.05, round(seconds * RATE)).cumsum() / 40
+    return noise - np.convolve(noise, np.ones(200) / 200, "same")
 
 
 def silence(seconds):

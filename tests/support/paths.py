@@ -6,4 +6,3 @@ ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
 NODE_CLIENT = ROOT / "clients/node"
 RELEASED = ROOT / "tests/released"
-SAMPLE = ROOT / "export/earsight_export/sample.mp4"

@@ -5,6 +5,7 @@ import secrets
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 
@@ -15,6 +16,7 @@ ENVIRONMENT = {
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": secrets.token_hex(),
 }
+READY = "Finished initializing replica"
 # In a process of its own, which takes the nodes with it when its input closes.
 SCRIPT = """
 import sys
@@ -40,7 +42,13 @@ def replicas():
     """Of the clusters that this process has started, once they have their models."""
     found = []
     for process in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):
-            if "ServeReplica" in " ".join(process.cmdline()) and process.memory_info().rss > 6e8:
+        with suppress(psutil.Error, FileNotFoundError):
+            if "ServeReplica" in " ".join(process.cmdline()) and _is_ready(process):
                 found.append(process)
     return found
+
+
+def _is_ready(replica):
+    """Serve writes this in a replica's own log when its constructor has returned."""
+    files = (Path(each.path) for each in replica.open_files())
+    return any(READY in log.read_text() for log in files if log.match("serve/replica_*.log"))

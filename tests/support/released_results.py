@@ -1,7 +1,6 @@
 """What is asked of the first release's files: by that release once, and by the tests since."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,9 +8,9 @@ import torch
 from earsight import AudioFormat
 from earsight_server.media.audio import read_audio
 from tests.support import media
+from tests.support.paths import RELEASED
 from tests.support.running import captions, sounds
 
-RELEASED = Path(__file__).parents[1] / "released"
 DAY = RELEASED / "home/day.opus"
 
 

@@ -4,57 +4,42 @@ where there is one."""
 import asyncio
 import shutil
 from contextlib import closing
-from dataclasses import replace
 
 import grpc
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
-from onnx import TensorProto
 
-from earsight import AsyncClient, EarsightError
+from earsight import EarsightError
 from earsight_export.bundle.publish import amend
 from earsight_export.exporters.vlm.export import HALF_TOLERANCE, divergence
-from earsight_export.onnx.builder import Builder
 from earsight_export.onnx.parity import relative_error
 from earsight_export.onnx.photos import CHECK, photos
 from earsight_models.vlm.adapter import Adapter
 from earsight_models.vlm.stock import StockVlm
-from earsight_server.config.settings import Settings
-from earsight_server.errors import BadSetup, OutOfMemory
 from earsight_server.inference.registry import load_engine
 from earsight_server.inference.vlm.model import CaptionRequest
 from earsight_server.inference.vlm.registry import open_vlm
 from earsight_server.inference.vlm.shared import SharedVlm
-from earsight_server.metrics import Metrics
 from earsight_server.runtime.bundle import Bundle
-from earsight_server.runtime.device import CUDA_BUCKETS, Device, usable_cores
-from earsight_server.runtime.graph import CPU, Graph, cuda_fault
-from earsight_server.runtime.reloading import Reloader
-from earsight_server.runtime.runner import Runner
-from earsight_server.runtime.scheduler import Priority
-from earsight_server.serving.local_backend import LocalBackend
-from earsight_server.transports.server import serving
+from earsight_server.runtime.device import Device
+from earsight_server.runtime.graph import CPU, Graph
 from tests.support import media
+from tests.support.devices import greedy_graph, needs_gpu, on_each_device, with_buckets
+from tests.support.engines import client_of
 from tests.support.running import Server, captions, earsight
 
-needs_gpu = pytest.mark.skipif(
-    bool(cuda_fault()) or not torch.cuda.is_available(),
-    reason="needs a GPU and onnxruntime-gpu",
-)
 # What ONNX Runtime keeps on the CPU by choice, since it only works out shapes.
 SHAPE_ARITHMETIC = {"Shape", "Concat", "Div", "Gather", "Slice", "Squeeze", "Unsqueeze", "Reshape"}
 
 
 @pytest.fixture(scope="module")
-def bundle(models, tmp_path_factory):
+def bundle(full_models, tmp_path_factory):
     def as_the_users_own(_, manifest):
         for captioner in manifest.clip_captioners:
             captioner.custom = True
 
     # The small captioners are the same for any device, and carrying them over saves a minute.
-    folder = shutil.copytree(models, tmp_path_factory.mktemp("cuda") / "bundle")
+    folder = shutil.copytree(full_models, tmp_path_factory.mktemp("cuda") / "bundle")
     amend(folder, as_the_users_own)
     result = earsight("export", "--device", "cuda", "--models", folder)
     assert result.returncode == 0, result.stderr
@@ -62,20 +47,9 @@ def bundle(models, tmp_path_factory):
     shutil.rmtree(folder)
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
-def device(request):
-    return replace(Device.named(request.param, usable_cores()), buckets=(1, 4))
-
-
-@given(st.integers(1, 20))
-def test_a_batch_is_padded_to_the_smallest_bucket_that_holds_it(count):
-    rows = Device(buckets=CUDA_BUCKETS).padded(count)
-    assert rows[:count] == list(range(count))
-    assert len(rows) == min([size for size in CUDA_BUCKETS if size >= count], default=count)
-    assert max(rows) == count - 1
-
-
-def test_a_padded_batch_of_both_captioners_gives_what_each_gives_alone(bundle, device):
+@on_each_device
+def test_a_padded_batch_of_both_captioners_gives_what_each_gives_alone(bundle, name):
+    device = with_buckets(name, 1, 4)
     fast, stock = bundle.manifest.captioners
     vlm = open_vlm(bundle.folder, fast, device)
     requests = [CaptionRequest(fast, each) for each in photos((*CHECK, "coffee"), fast.size)]
@@ -85,52 +59,16 @@ def test_a_padded_batch_of_both_captioners_gives_what_each_gives_alone(bundle, d
     assert ["cat" in text for text in together] == [True, True, False, False]
 
 
-@pytest.fixture
-def greedy(tmp_path, device):
-    """A graph that asks for as many floats as its batch's sizes multiply to."""
-    graph = Builder(half=False)
-    sizes = graph.input("sizes", TensorProto.INT64, ["batch"])
-    spread = graph.op("Add", graph.op("ConstantOfShape", sizes), 1.0)
-    total = graph.op("Expand", graph.op("ReduceSum", spread, keepdims=0), graph.op("Shape", sizes))
-    graph.save(tmp_path / "greedy.onnx", "total", total, TensorProto.FLOAT)
-    return Graph(tmp_path / "greedy.onnx", device)
-
-
-def test_a_batch_that_runs_out_of_memory_is_run_in_parts(greedy):
-    stage, item = Runner("test", greedy.batch, 4, Metrics()), {"sizes": 20_000}
-    with stage._changed:  # So that they gather into one batch.
-        futures = [stage.submit(item, Priority.LIVE) for _ in range(4)]
-    assert [future.result()["total"] for future in futures] == [20_000] * 4
-    with pytest.raises(OutOfMemory):
-        stage.caller(Priority.LIVE)({"sizes": 10**17})
-    assert stage.caller(Priority.LIVE)(item)["total"] == 20_000
-    stage.close()
-
-
-def test_warming_up_gives_up_what_does_not_fit(greedy):
-    with closing(Runner("test", greedy.batch, 4, Metrics())) as stage:
-        stage.warm_up({"sizes": 20_000}, (1, 4))
-        assert stage._max_batch < 4
-        with pytest.raises(BadSetup, match="raise `gpu_memory`"):
-            stage.warm_up({"sizes": 10**17}, (1, 4))
-
-
-def test_streams_share_batches_and_one_without_memory_ends_alone(bundle, device, greedy):
+@on_each_device
+def test_streams_share_batches_and_one_without_memory_ends_alone(bundle, name, tmp_path):
+    greedy = greedy_graph(tmp_path, with_buckets(name, 1, 4))
     frame = media.jpeg_packets(media.still("chelsea", 0.2))
 
     async def told(client):
         return captions([each async for each in client.stream(frame, live=True, video="jpeg")])
 
     async def run(engine):
-        settings = Settings(port=0, capacity=0)
-        async with (
-            serving(
-                LocalBackend(Reloader(settings.models, lambda _: engine), settings),
-                settings,
-                web=False,
-            ) as addresses,
-            AsyncClient(addresses.grpc) as client,
-        ):
+        async with client_of(engine) as client:
             compute = engine.model(SharedVlm).runner._compute
             engine.model(SharedVlm).runner._compute = lambda _: greedy.batch([{"sizes": 10**17}])
             with pytest.raises(EarsightError, match="out of memory") as error:
@@ -139,7 +77,7 @@ def test_streams_share_batches_and_one_without_memory_ends_alone(bundle, device,
             engine.model(SharedVlm).runner._compute = compute
             return await asyncio.gather(*(told(client) for _ in range(4)))
 
-    with closing(load_engine(bundle, replace(device, buckets=(1, 2)))) as engine:
+    with closing(load_engine(bundle, with_buckets(name, 1, 2))) as engine:
         assert ["cat" in caption.text for [caption] in asyncio.run(run(engine))] == [True] * 4
 
 
@@ -171,6 +109,7 @@ def test_no_compute_node_is_left_on_the_cpu(bundle):
 
 
 @needs_gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs torch with CUDA")
 def test_a_server_that_decodes_on_the_gpu_stays_within_the_cap(bundle, tmp_path):
     free, _ = torch.cuda.mem_get_info()
     (tmp_path / "earsight.toml").write_text('device = "cuda"\nhardware_decoding = "cuda"')

@@ -53,8 +53,8 @@ def root(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def features(root, models):
-    flags = ["--folder", root / "videos", "--out", root / "features", "--models", models]
+def features(root, full_models):
+    flags = ["--folder", root / "videos", "--out", root / "features", "--models", full_models]
     assert in_process("features", *flags) == {"train": 6, "validate": 6, "test": 6, "skipped": 2}
     return root / "features"
 
@@ -83,8 +83,8 @@ def trained(root, features):
 
 
 @pytest.fixture(scope="module")
-def own_bundle(root, models, trained):
-    folder = shutil.copytree(models, root / "bundle")
+def own_bundle(root, full_models, trained):
+    folder = shutil.copytree(full_models, root / "bundle")
     in_process("export", "--models", folder, *(f"--{k}={path}" for k, path in trained.items()))
     yield folder
     shutil.rmtree(folder)
@@ -95,7 +95,7 @@ def told(client, content, captioner, **options):
 
 
 def test_bad_videos_are_listed_and_a_second_run_computes_only_what_is_lacking(
-    root, features, models
+    root, features, full_models
 ):
     skipped = (features / "earsight-skipped.txt").read_text()
     assert "gone.mp4: the video is missing" in skipped
@@ -103,7 +103,7 @@ def test_bad_videos_are_listed_and_a_second_run_computes_only_what_is_lacking(
     lost, *kept = sorted((features / "videos").iterdir())
     content, times = lost.read_bytes(), [path.stat().st_mtime_ns for path in kept]
     lost.write_bytes(content[:100])
-    in_process("features", "--folder", root / "videos", "--out", features, "--models", models)
+    in_process("features", "--folder", root / "videos", "--out", features, "--models", full_models)
     assert lost.read_bytes() == content
     assert [path.stat().st_mtime_ns for path in kept] == times
 
@@ -174,8 +174,8 @@ def test_a_users_captioners_outlast_an_export_until_they_are_forgotten(own_bundl
         in_process("export", "--models", folder, "--forget", "adl")
 
 
-def test_a_model_is_not_scored_on_other_features_than_its_own(root, models, trained, tmp_path):
-    flags = ["--folder", root / "videos", "--out", tmp_path, "--models", models]
+def test_a_model_is_not_scored_on_other_features_than_its_own(root, full_models, trained, tmp_path):
+    flags = ["--folder", root / "videos", "--out", tmp_path, "--models", full_models]
     in_process("features", *flags, "--rate", 1)
     with pytest.raises(BadSetup, match=r"trained with step 0\.5, and these features have 1"):
         in_process("eval", "adl", "--features", tmp_path, "--checkpoint", trained["adl"])
@@ -184,7 +184,7 @@ def test_a_model_is_not_scored_on_other_features_than_its_own(root, models, trai
 
 
 def test_the_papers_birrnn_learns_from_published_features_with_overlapping_events(
-    own_models, tmp_path
+    own_full_models, tmp_path
 ):
     video = {"duration": 10, "timestamps": [[0, 10], [2, 5]], "sentences": ["A game.", "A goal."]}
     names = [f"v_{number}" for number in range(40)]
@@ -202,61 +202,65 @@ def test_the_papers_birrnn_learns_from_published_features_with_overlapping_event
     arguments = training("birrnn", tmp_path / "features", tmp_path / "birrnn", 2)
     in_process(*arguments, "--preset", "paper", "--forward-only", "--cell", "lstm")
     with pytest.raises(BadSetup, match="no backward encoder"):
-        in_process("export", "--models", own_models, "--birrnn", tmp_path / "birrnn")
+        in_process("export", "--models", own_full_models, "--birrnn", tmp_path / "birrnn")
 
     in_process(*arguments[:-1], 150, "--preset", "paper")
     flags = ["--features", tmp_path / "features", "--checkpoint", tmp_path / "birrnn"]
     assert in_process("eval", "birrnn", *flags)["dense"]["recall"] > 50
     with pytest.raises(BadSetup, match="lacks the network that computes them"):
-        in_process("export", "--models", own_models, "--birrnn", tmp_path / "birrnn")
+        in_process("export", "--models", own_full_models, "--birrnn", tmp_path / "birrnn")
 
 
 @pytest.mark.parametrize("kind", CAPTIONERS)
-def test_a_shipped_captioner_tells_each_event_once_live_or_not(client, kind):
+def test_a_shipped_captioner_tells_each_event_once_live_or_not(full_client, kind):
     frames = media.still("chelsea", 6) + media.still("astronaut", 6) + media.flat(0, 3)
     content = media.container("mp4", frames)
-    events = list(client.stream([content], live=False, captioner=kind))
+    events = list(full_client.stream([content], live=False, captioner=kind))
     cat, person = captions(events)
     assert (cat.start, round(cat.end), round(person.start), person.end) == (0, 6, 6, 12)
     assert cat.text != person.text
-    again = client.stream(media.pieces(content, 999), live=False, captioner=kind)
+    again = full_client.stream(media.pieces(content, 999), live=False, captioner=kind)
     assert comparable(again) == comparable(events)
-    live = client.stream(media.jpeg_packets(frames[:8]), live=True, video="jpeg", captioner=kind)
+    live = full_client.stream(
+        media.jpeg_packets(frames[:8]), live=True, video="jpeg", captioner=kind
+    )
     assert len(captions(live)) == 1
 
 
-def test_a_captioners_own_frames_are_computed_only_for_its_captions(server, client):
+def test_a_captioners_own_frames_are_computed_only_for_its_captions(full_server, full_client):
     moving = [np.roll(media.photo("chelsea"), 8 * (number % 8 // 4), 1) for number in range(80)]
-    before = server.metric("stage_items_total", stage="appearance")
-    assert len(told(client, media.container("mp4", moving), "adl")) == 1
+    before = full_server.metric("stage_items_total", stage="appearance")
+    assert len(told(full_client, media.container("mp4", moving), "adl")) == 1
     # The proposer's at each of 20 steps; its own once to open, and 4 times to close.
-    assert 20 < server.metric("stage_items_total", stage="appearance") - before <= 26
+    assert 20 < full_server.metric("stage_items_total", stage="appearance") - before <= 26
 
 
-def test_offline_the_birrnn_gives_overlapping_events(client):
+def test_offline_the_birrnn_gives_overlapping_events(full_client):
     content = media.container("mp4", media.still("chelsea", 8) + media.still("astronaut", 8))
-    spans = [(each.start, each.end) for each in told(client, content, "birrnn", overlapping=True)]
+    spans = [
+        (each.start, each.end) for each in told(full_client, content, "birrnn", overlapping=True)
+    ]
     assert any(after[0] < before[1] for before, after in pairwise(spans))
     assert spans[0][0] < 2
     assert spans[-1][1] > 14
     with pytest.raises(EarsightError, match="these do: birrnn"):
-        told(client, content, "adl", overlapping=True)
+        told(full_client, content, "adl", overlapping=True)
     with pytest.raises(EarsightError, match="this source is live"):
-        list(client.stream([content], live=True, captioner="birrnn", overlapping=True))
+        list(full_client.stream([content], live=True, captioner="birrnn", overlapping=True))
 
 
-def test_a_site_is_learnt_from_the_vlms_labels_and_a_correction_stays(own_models, tmp_path):
+def test_a_site_is_learnt_from_the_vlms_labels_and_a_correction_stays(own_full_models, tmp_path):
     frames = [frame for name in ["chelsea", "coffee"] * 6 for frame in media.still(name, 1)]
     (tmp_path / "door.mp4").write_bytes(media.container("mp4", frames))
     (tmp_path / "model-labelled.csv").write_text(
         "video,start,end,caption,video_size\n"
         + "".join(f"{tmp_path / 'door.mp4'},{at},{at + 1},Tibbles\n" for at in (0, 2))
     )
-    flags = ["--work", tmp_path, "--models", own_models, "--steps", 40]
+    flags = ["--work", tmp_path, "--models", own_full_models, "--steps", 40]
     report = in_process("learn", tmp_path / "door.mp4", *flags)
     assert (tmp_path / "model-labelled.csv").read_text().count("Tibbles") == 2
     assert report["learnt"]["rouge_l"] > max(70, report["shipped_adl"]["rouge_l"])
-    with Server(own_models) as server, Client(server.address) as client:
+    with Server(own_full_models) as server, Client(server.address) as client:
         assert "coffee" in told(client, clip("coffee"), "site")[0].text
 
     (tmp_path / "door.mp4").write_bytes(clip("rocket"))

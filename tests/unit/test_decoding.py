@@ -1,3 +1,5 @@
+"""From bytes to frames with times, and from those to steps and windows."""
+
 import io
 from itertools import pairwise
 from pathlib import Path
