@@ -892,12 +892,15 @@ class SubscribeRequest(_message.Message):
     CAMERA_FIELD_NUMBER: _builtins.int
     AFTER_FIELD_NUMBER: _builtins.int
     FILTER_FIELD_NUMBER: _builtins.int
+    VERBOSITY_FIELD_NUMBER: _builtins.int
     camera: _builtins.str
     """Its name in the server's configuration."""
     after: _builtins.str
     """The `seq` of the last event received: those since then come first. If some are no longer
     kept, a "missed" status says so. Empty starts from the present, with the events that are open.
     """
+    verbosity: Global___Verbosity.ValueType
+    """How much of what passes the filter is sent. It changes nothing for other subscribers."""
     @_builtins.property
     def filter(self) -> Global___EventFilter:
         """Ready, statuses, heartbeats and dangers that are not muted pass any filter."""
@@ -908,10 +911,11 @@ class SubscribeRequest(_message.Message):
         camera: _builtins.str = ...,
         after: _builtins.str = ...,
         filter: Global___EventFilter | None = ...,
+        verbosity: Global___Verbosity.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "camera", b"camera", "filter", b"filter"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "camera", b"camera", "filter", b"filter", "verbosity", b"verbosity"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

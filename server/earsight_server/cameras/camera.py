@@ -15,6 +15,7 @@ from earsight_server.config.cameras import CameraSettings
 from earsight_server.errors import STOPPING, Unavailable
 from earsight_server.events.splicing import Splicer
 from earsight_server.events.store import EventStore
+from earsight_server.events.verbosity import checked_verbosity
 from earsight_server.metrics import Metrics
 from earsight_server.pipeline.ready import ready_for
 
@@ -49,6 +50,8 @@ class CameraHost(Protocol):
 
 
 class Camera:
+    """Keeps one camera's events, over all its connections, and sends them to subscribers."""
+
     def __init__(
         self, name: str, settings: CameraSettings, backend: CameraHost, store: EventStore
     ) -> None:
@@ -81,9 +84,9 @@ class Camera:
 
     async def events(self, request: pb.SubscribeRequest) -> AsyncIterator[pb.WatchResponse]:
         backend, splicer, clock = self._backend, self._splicer, asyncio.get_running_loop().time
-        subscription = Subscription(
-            self._store, request.after, wanted_by(request.filter, backend.manifest)
-        )
+        wants = wanted_by(request.filter, backend.manifest)
+        verbosity = checked_verbosity(request.verbosity)
+        subscription = Subscription(self._store, request.after, wants, verbosity)
         ready = ready_for(backend.manifest, backend.device, self._settings.config())
         yield splicer.aside(subscription.seq, time.time(), ready=ready)
         due = clock() + HEARTBEAT_SECONDS

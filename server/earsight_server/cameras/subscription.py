@@ -1,5 +1,6 @@
 """One subscriber's place in a camera's history, and its filter. Plain policy."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 
@@ -7,6 +8,7 @@ from earsight_protos import earsight_pb2 as pb
 from earsight_protos.bundle_pb2 import Manifest
 from earsight_protos.flat import event_of
 from earsight_server.config.tables import hint
+from earsight_server.config.tuning import TUNING
 from earsight_server.errors import BadInput
 from earsight_server.events.cursors import cursor, parse_cursor
 from earsight_server.events.filters import SpanFilter
@@ -51,10 +53,19 @@ def wanted_by(wanted: pb.EventFilter, manifest: Manifest) -> Callable[[Event], b
 
 
 class Subscription:
-    """It holds no events of its own, so one that is never read costs nothing."""
+    """A cursor into a store. It holds no events, so one that is never read costs nothing."""
 
-    def __init__(self, store: EventStore, after: str, wants: Callable[[Event], bool]) -> None:
-        self._store, self._filter = store, SpanFilter(wants)
+    def __init__(
+        self,
+        store: EventStore,
+        after: str,
+        wants: Callable[[Event], bool],
+        verbosity: int = pb.VERBOSITY_NORMAL,
+    ) -> None:
+        self._store, self._wants, self._filter = store, wants, SpanFilter(self._is_sent)
+        # Which of the earlier events it was sent is not known, so any may need its closing.
+        self._verbosity: int = pb.VERBOSITY_NORMAL
+        self._caption_due = -math.inf
         self._read, self._missed, self._first = store.count, False, store.standing()
         if after:
             epoch, number = parse_cursor(after)
@@ -63,6 +74,7 @@ class Subscription:
             for response in store.after(0):
                 if response.seq <= self.seq:  # So that what it saw open is seen to close.
                     self._filter.passes(event_of(response))
+        self._verbosity = verbosity
 
     @property
     def seq(self) -> str:
@@ -84,3 +96,17 @@ class Subscription:
         responses += store.after(self._read)
         self._read, self._missed, self._first = store.count, False, []
         return (each for each in responses if self._filter.passes(event_of(each)))
+
+    def _is_sent(self, event: Event) -> bool:
+        if not self._wants(event):
+            return False
+        if isinstance(event, pb.Caption) and self._verbosity != pb.VERBOSITY_NORMAL:
+            return self._verbosity == pb.VERBOSITY_BRIEF and self._is_due(event)
+        return self._verbosity >= kind_of(event).verbosity or is_danger(event)
+
+    def _is_due(self, caption: pb.Caption) -> bool:
+        """A stream spaces its captions as it makes them, but a camera's are made for everyone."""
+        if caption.final or caption.start < self._caption_due:
+            return False
+        self._caption_due = caption.start + TUNING.timeline.brief_gap_seconds
+        return True

@@ -14,6 +14,7 @@ from earsight_protos import earsight_pb2 as pb
 from earsight_protos.limits import HEARTBEAT_SECONDS
 from earsight_server.events.emitter import Emitter
 from earsight_server.events.kinds import is_danger
+from earsight_server.events.verbosity import checked_verbosity
 from earsight_server.logs import stream_id
 from earsight_server.media.decode import MediaDecoder, TimedFrame
 from earsight_server.pipeline.state import StreamState
@@ -23,7 +24,7 @@ from earsight_server.runtime.engine import Engine
 from earsight_server.runtime.scheduler import Asker
 
 from .file_memory import FileMemory
-from .requests import checked_framing, checked_verbosity, decoded_frames
+from .requests import checked_framing, decoded_frames
 
 MAX_UNREAD_EVENTS = 256
 READ_AHEAD = 2  # Messages.
