@@ -26,12 +26,21 @@ from earsight_protos.media.devices import OWN_SIZE
 from .credentials import Credentials
 from .errors import EarsightError
 from .events import Event, from_response, position_of
-from .media import Media, Options, StreamOptions, config_request, media_requests
-from .requests import Description, Filter, describe_request, subscribe_request
+from .media import Media, Options, StreamOptions, Verbosity, config_request, media_requests
+from .requests import (
+    Description,
+    Filter,
+    Result,
+    UnaryCall,
+    cameras_call,
+    describe_call,
+    frame_call,
+    subscribe_request,
+)
 from .sources.opening import open_source
 
 DEFAULT_ADDRESS = f"127.0.0.1:{DEFAULT_PORT}"
-OPTIONS = (
+GRPC_OPTIONS = (
     *CHANNEL_OPTIONS,
     ("grpc.enable_http_proxy", 0),  # A web proxy in the environment must not be handed the media.
     ("grpc.use_local_subchannel_pool", 1),  # A new client must not inherit a dead connection.
@@ -40,8 +49,10 @@ OPTIONS = (
 OnPosition = Callable[[float], object]
 
 
-class _Connected:
-    _channels: Any
+class _BaseClient:
+    """What both clients share: the channel, the stub, and the wording of errors."""
+
+    _grpc: Any
 
     def __init__(
         self, address: str = DEFAULT_ADDRESS, credentials: Credentials | None = None
@@ -49,15 +60,15 @@ class _Connected:
         credentials = credentials or Credentials()
         headers, secure = credentials.headers(), credentials.channel(address)
         if secure:
-            self._channel = self._channels.secure_channel(address, secure, OPTIONS)
+            self._channel = self._grpc.secure_channel(address, secure, GRPC_OPTIONS)
         else:
-            self._channel = self._channels.insecure_channel(address, OPTIONS)
+            self._channel = self._grpc.insecure_channel(address, GRPC_OPTIONS)
         self._address, self._secure = address, bool(secure)
         methods = vars(EarsightServiceStub(self._channel)).items()
         self._stub = SimpleNamespace(**{name: partial(m, metadata=headers) for name, m in methods})
 
     @contextmanager
-    def _explained(self, faults: Iterable[Exception] = ()) -> Iterator[None]:
+    def _translating_errors(self, faults: Iterable[Exception] = ()) -> Iterator[None]:
         """A fault in the caller's own media comes before any of the call's."""
         try:
             yield
@@ -79,8 +90,10 @@ class _Connected:
         return EarsightError(text, error.code(), int(wait) / 1000 if wait.isdecimal() else None)
 
 
-class Client(_Connected):
-    _channels = grpc
+class Client(_BaseClient):
+    """A blocking client of one Earsight server."""
+
+    _grpc = grpc
 
     def watch(
         self,
@@ -101,7 +114,7 @@ class Client(_Connected):
         media: Iterable[Media],
         *,
         live: bool,
-        on_position: OnPosition = float,
+        on_position: OnPosition | None = None,
         **options: Unpack[StreamOptions],
     ) -> Generator[Event, None, None]:
         """The events of container bytes, or of packets in the formats `video` and `audio`.
@@ -119,26 +132,29 @@ class Client(_Connected):
             except Exception as fault:
                 faults.append(fault)
 
-        with self._explained(faults):
+        with self._translating_errors(faults):
             yield from _events(self._stub.Watch(requests()), on_position)
 
     def subscribe(
-        self, camera: str, *, after: str = "", only: Filter | None = None
+        self,
+        camera: str,
+        *,
+        after: str = "",
+        only: Filter | None = None,
+        verbosity: Verbosity = "normal",
     ) -> Generator[Event, None, None]:
         """The events of one of the server's cameras: from now, or after the event of that `seq`."""
-        with self._explained():
-            yield from _events(self._stub.Subscribe(subscribe_request(camera, after, only)))
+        request = subscribe_request(camera, after, only, verbosity)
+        with self._translating_errors():
+            yield from _events(self._stub.Subscribe(request))
 
     def cameras(self) -> dict[str, bool]:
         """Whether each of the server's cameras is up."""
-        with self._explained():
-            found = self._stub.ListCameras(pb.ListCamerasRequest())
-        return {camera.name: camera.up for camera in found.cameras}
+        return self._call(cameras_call())
 
     def frame(self, camera: str, seq: str = "") -> bytes:
         """A JPEG of the event that has this `seq`, or of the present view."""
-        with self._explained():
-            return self._stub.GetFrame(pb.GetFrameRequest(camera=camera, seq=seq)).jpeg
+        return self._call(frame_call(camera, seq))
 
     def describe(
         self,
@@ -149,9 +165,11 @@ class Client(_Connected):
         brief: bool = False,
         detail: bool = False,
     ) -> Description:
-        with self._explained():
-            reply = self._stub.Describe(describe_request(image, camera, question, brief, detail))
-        return Description(reply.text, reply.condition)
+        return self._call(describe_call(image, camera, question, brief, detail))
+
+    def _call(self, call: UnaryCall[Result]) -> Result:
+        with self._translating_errors():
+            return call.result(getattr(self._stub, call.method)(call.request))
 
     def close(self) -> None:
         self._channel.close()
@@ -163,10 +181,10 @@ class Client(_Connected):
         self.close()
 
 
-class AsyncClient(_Connected):
+class AsyncClient(_BaseClient):
     """`Client` for asyncio. Make it inside the event loop that will use it."""
 
-    _channels = grpc.aio
+    _grpc = grpc.aio
 
     async def watch(
         self,
@@ -191,7 +209,7 @@ class AsyncClient(_Connected):
         media: AsyncIterable[Media] | Iterable[Media],
         *,
         live: bool,
-        on_position: OnPosition = float,
+        on_position: OnPosition | None = None,
         **options: Unpack[StreamOptions],
     ) -> AsyncGenerator[Event, None]:
         """A plain iterable may block: it is read on a thread."""
@@ -213,7 +231,7 @@ class AsyncClient(_Connected):
             except Exception as fault:
                 faults.append(fault)
 
-        with self._explained(faults), _cancelling(self._stub.Watch(requests())) as call:
+        with self._translating_errors(faults), _cancelling(self._stub.Watch(requests())) as call:
             try:
                 async for response in call:
                     answered.set()
@@ -223,22 +241,24 @@ class AsyncClient(_Connected):
                 answered.set()
 
     async def subscribe(
-        self, camera: str, *, after: str = "", only: Filter | None = None
+        self,
+        camera: str,
+        *,
+        after: str = "",
+        only: Filter | None = None,
+        verbosity: Verbosity = "normal",
     ) -> AsyncGenerator[Event, None]:
-        request = subscribe_request(camera, after, only)
-        with self._explained(), _cancelling(self._stub.Subscribe(request)) as call:
+        request = subscribe_request(camera, after, only, verbosity)
+        with self._translating_errors(), _cancelling(self._stub.Subscribe(request)) as call:
             async for response in call:
                 if event := from_response(response):
                     yield event
 
     async def cameras(self) -> dict[str, bool]:
-        with self._explained():
-            found = await self._stub.ListCameras(pb.ListCamerasRequest())
-        return {camera.name: camera.up for camera in found.cameras}
+        return await self._call(cameras_call())
 
     async def frame(self, camera: str, seq: str = "") -> bytes:
-        with self._explained():
-            return (await self._stub.GetFrame(pb.GetFrameRequest(camera=camera, seq=seq))).jpeg
+        return await self._call(frame_call(camera, seq))
 
     async def describe(
         self,
@@ -249,10 +269,11 @@ class AsyncClient(_Connected):
         brief: bool = False,
         detail: bool = False,
     ) -> Description:
-        request = describe_request(image, camera, question, brief, detail)
-        with self._explained():
-            reply = await self._stub.Describe(request)
-        return Description(reply.text, reply.condition)
+        return await self._call(describe_call(image, camera, question, brief, detail))
+
+    async def _call(self, call: UnaryCall[Result]) -> Result:
+        with self._translating_errors():
+            return call.result(await getattr(self._stub, call.method)(call.request))
 
     async def close(self) -> None:
         await self._channel.close(None)
@@ -272,14 +293,15 @@ def _cancelling(call: Any) -> Iterator[Any]:
         call.cancel()
 
 
-def _events(call: Any, on_position: OnPosition = float) -> Iterator[Event]:
+def _events(call: Any, on_position: OnPosition | None = None) -> Iterator[Event]:
     with _cancelling(call):
         yield from filter(None, (_event(response, on_position) for response in call))
 
 
-def _event(response: pb.WatchResponse, on_position: OnPosition) -> Event | None:
+def _event(response: pb.WatchResponse, on_position: OnPosition | None) -> Event | None:
     event = from_response(response)
-    on_position(position_of(response, event))
+    if on_position:
+        on_position(position_of(response, event))
     return event
 
 

@@ -17,6 +17,8 @@ File = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class Credentials:
+    """A token, and the certificates for TLS."""
+
     token: str = field(default="", repr=False)
     ca: File | None = None  # The server's certificate, or its authority's.
     tls: bool = False  # Without `ca`, the public authorities are trusted.

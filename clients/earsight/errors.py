@@ -4,7 +4,9 @@ import grpc
 
 
 class EarsightError(Exception):
-    """`code` is the call's gRPC status, or None if the fault was on this side. A server that
+    """A call that failed, or a source that could not be read.
+
+    `code` is the call's gRPC status, or None if the fault was on this side. A server that
     is full gives `retry_after`, in seconds."""
 
     def __init__(

@@ -10,6 +10,8 @@ from earsight_protos.flat import flat, flat_json
 
 @dataclass(frozen=True, kw_only=True)
 class _Event:
+    """What every event has."""
+
     stream: str
     seq: str
     time: datetime | None = None  # When it started; on live streams only.
@@ -23,6 +25,8 @@ class _Event:
 
 @dataclass(frozen=True, kw_only=True)
 class Ready(_Event):
+    """The first event: the server has accepted the stream."""
+
     device: str
     models: dict[str, str]
     sounds: list[str]
@@ -30,7 +34,7 @@ class Ready(_Event):
 
 @dataclass(frozen=True, kw_only=True)
 class _Span(_Event):
-    """Told twice under one id: when it opens, with a provisional end, and when it is `final`."""
+    """An event that is told twice under one id: with a provisional end, and when `final`."""
 
     id: int
     start: float
@@ -40,12 +44,16 @@ class _Span(_Event):
 
 @dataclass(frozen=True, kw_only=True)
 class Caption(_Span):
+    """Something that was seen."""
+
     text: str
     retracted: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sound(_Span):
+    """Something that was heard."""
+
     label: str
     score: float
     priority: Literal["normal", "danger"]
@@ -53,6 +61,8 @@ class Sound(_Span):
 
 @dataclass(frozen=True, kw_only=True)
 class Scene(_Span):
+    """The kind of place that the stream sounds like."""
+
     label: str
     score: float
 
@@ -68,6 +78,8 @@ class Scores(_Event):
 
 @dataclass(frozen=True, kw_only=True)
 class Status(_Event):
+    """A change in what can be told, such as a view that has gone dark."""
+
     start: float
     code: str
     text: str

@@ -17,6 +17,8 @@ VERBOSITIES = get_args(Verbosity)
 
 @dataclass(frozen=True)
 class AudioFormat:
+    """How audio packets are coded."""
+
     codec: Literal["opus", "pcm"]  # PCM is signed 16-bit little-endian.
     sample_rate: int = 0  # Required for PCM.
     channels: int = 1
@@ -24,6 +26,8 @@ class AudioFormat:
 
 @dataclass(frozen=True)
 class Packet:
+    """One coded piece of video or audio."""
+
     kind: Literal["video", "audio"]
     time: float  # In seconds, on any clock that both tracks share.
     data: bytes
@@ -31,6 +35,8 @@ class Packet:
 
 @dataclass(frozen=True)
 class SoundOptions:
+    """Which sounds are told."""
+
     labels: Sequence[str] = ()  # Only these are told, and dangers. Empty means all.
     thresholds: Mapping[str, float] = field(default_factory=dict)
     top_scores: int = 0  # How many raw scores to get for every 0.25 s.
@@ -39,7 +45,7 @@ class SoundOptions:
 
 @dataclass(frozen=True)
 class Ask:
-    """Goes among the media. Without a question, it asks for a fuller description."""
+    """A question, which goes among the media. An empty one asks for a fuller description."""
 
     question: str = ""
     still: bytes = b""  # An image file to read in detail, in place of the latest frame.
@@ -48,7 +54,7 @@ class Ask:
 
 @dataclass(frozen=True)
 class SetVerbosity:
-    """Goes among the media."""
+    """A change of verbosity, which goes among the media."""
 
     verbosity: Verbosity
 
@@ -57,15 +63,19 @@ Media = bytes | Packet | Ask | SetVerbosity
 
 
 class Options(TypedDict, total=False):
+    """The keywords that `watch` and `stream` share."""
+
     captioner: str
     sounds: SoundOptions | None
     overlapping: bool
     verbosity: Verbosity
-    rotate: int | None  # Degrees clockwise. Either this or `mirror` replaces the metadata's turn.
+    rotate: int | None  # Degrees clockwise. Either this or `mirror` replaces the metadata's own.
     mirror: bool
 
 
 class StreamOptions(Options, total=False):
+    """The keywords of `stream`."""
+
     name: str
     video: VideoCodec | None
     audio: AudioFormat | None
@@ -81,7 +91,7 @@ def config_request(live: bool, **options: Unpack[StreamOptions]) -> pb.WatchRequ
         mode=pb.MODE_LIVE if live else pb.MODE_FILE,
         captioner=options.get("captioner", ""),
         overlapping=options.get("overlapping", False),
-        verbosity=_verbosity(options.get("verbosity", "normal")),
+        verbosity=verbosity_value(options.get("verbosity", "normal")),
         heartbeat_seconds=options.get("heartbeat_seconds", 0),
         resume_key=options.get("resume_key", ""),
     )
@@ -110,13 +120,13 @@ def media_requests(item: Media) -> Iterator[pb.WatchRequest]:
     elif isinstance(item, Ask):
         yield pb.WatchRequest(ask=pb.Ask(id=item.id, question=item.question, still=item.still))
     elif isinstance(item, SetVerbosity):
-        yield pb.WatchRequest(verbosity=_verbosity(item.verbosity))
+        yield pb.WatchRequest(verbosity=verbosity_value(item.verbosity))
     else:
         for start in range(0, len(item), CHUNK_BYTES):
             yield pb.WatchRequest(container=item[start : start + CHUNK_BYTES])
 
 
-def _verbosity(name: str) -> pb.Verbosity.ValueType:
+def verbosity_value(name: str) -> pb.Verbosity.ValueType:
     if name not in VERBOSITIES:
         raise ValueError(f"the verbosity is {name!r}; it must be one of: {', '.join(VERBOSITIES)}")
     return pb.Verbosity.Value(f"VERBOSITY_{name.upper()}")

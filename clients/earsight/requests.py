@@ -1,17 +1,25 @@
 """The requests that concern a server's cameras, or one image."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from google.protobuf.message import Message
 
 from earsight_protos import earsight_pb2 as pb
+
+from .media import Verbosity, verbosity_value
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
 class Filter:
-    """An event passes if it meets every field that is set. Statuses and dangers always pass."""
+    """Which of a camera's events to send.
 
-    types: Sequence[str] = ()  # Of "caption", "sound" and "scene".
+    An event passes if it meets every field that is set. Statuses and dangers always pass."""
+
+    types: Sequence[str] = ()  # Of the kinds that open and close, such as "caption".
     labels: Sequence[str] = ()  # Sounds must be one of these, or a kind of one.
     dangers_only: bool = False  # Of the sounds.
     min_score: float = 0.0
@@ -20,19 +28,44 @@ class Filter:
 
 
 class Description(NamedTuple):
+    """The reply to `describe`."""
+
     text: str
     condition: str  # Unless it is "clear", `text` only says why there is no description.
 
 
-def subscribe_request(camera: str, after: str, only: Filter | None) -> pb.SubscribeRequest:
+class UnaryCall(NamedTuple, Generic[Result]):
+    """A request with one reply, and how to read that. Either client can make the call."""
+
+    method: str
+    request: Message
+    result: Callable[[Any], Result]
+
+
+def subscribe_request(
+    camera: str, after: str, only: Filter | None, verbosity: Verbosity
+) -> pb.SubscribeRequest:
     wanted = pb.EventFilter(**asdict(only or Filter()))
-    return pb.SubscribeRequest(camera=camera, after=after, filter=wanted)
+    return pb.SubscribeRequest(
+        camera=camera, after=after, filter=wanted, verbosity=verbosity_value(verbosity)
+    )
 
 
-def describe_request(
+def cameras_call() -> UnaryCall[dict[str, bool]]:
+    request = pb.ListCamerasRequest()
+    return UnaryCall("ListCameras", request, lambda reply: {c.name: c.up for c in reply.cameras})
+
+
+def frame_call(camera: str, seq: str) -> UnaryCall[bytes]:
+    request = pb.GetFrameRequest(camera=camera, seq=seq)
+    return UnaryCall("GetFrame", request, lambda reply: reply.jpeg)
+
+
+def describe_call(
     image: bytes | None, camera: str | None, question: str, brief: bool, detail: bool
-) -> pb.DescribeRequest:
+) -> UnaryCall[Description]:
     if image is not None and camera is not None:
         raise TypeError("give an image or a camera, and not both")
     view: dict[str, Any] = {"image": image, "camera": camera}
-    return pb.DescribeRequest(**view, question=question, brief=brief, detail=detail)
+    request = pb.DescribeRequest(**view, question=question, brief=brief, detail=detail)
+    return UnaryCall("Describe", request, lambda reply: Description(reply.text, reply.condition))

@@ -90,7 +90,7 @@ def test_a_real_voice_that_the_microphone_hears_raises_nothing_to_say(client, tm
     announcer.fault("view", words)
     announcer.begin(0)
     for event in events:
-        announcer.hear(event, 0)
+        announcer.add(event, 0)
     announcer.end(len(own) / media.RATE - 4, whole=True)
     assert "Speech" in {event.label for event in events if isinstance(event, Sound)}
     assert announcer.idle
@@ -98,12 +98,13 @@ def test_a_real_voice_that_the_microphone_hears_raises_nothing_to_say(client, tm
 
 @pytest.mark.parametrize(("kind", "fps"), [("Jpeg", 1), ("Jpeg", 2), ("H264", 8)])
 def test_the_hardest_picture_stays_within_its_bits(kind, fps):
-    rng, encoder = np.random.default_rng(0), getattr(encoders, kind)(fps)
+    rng, encoder = np.random.default_rng(0), getattr(encoders, f"{kind}Encoder")(fps)
     frames = (rng.integers(256, size=(360, 640, 3), dtype=np.uint8) for _ in range(6 * fps))
     packets = (p for frame in frames for p in encoder.packets(0, av.VideoFrame.from_ndarray(frame)))
     assert 8 * sum(len(packet.data) for packet in packets) / 6 < 210_000
 
 
+@pytest.mark.slow
 def test_it_recovers_from_an_outage_on_a_bad_link_and_says_nothing_stale(models, tmp_path):
     rng, seconds = np.random.default_rng(0), 7
     frames = [
@@ -123,8 +124,8 @@ def test_it_recovers_from_an_outage_on_a_bad_link_and_says_nothing_stale(models,
             Server(models, f"--host={NEAR}", "--behind-proxy", inside=link.inside(NEAR))
         )
         flags = ["--server", server.address, "--video=jpeg"]
-        wearer = glasses(tmp_path / "walk.mov", *flags, inside=link.inside(FAR))
-        (process, said), began = stack.enter_context(wearer), time.monotonic()
+        session = glasses(tmp_path / "walk.mov", *flags, inside=link.inside(FAR))
+        (process, said), began = stack.enter_context(session), time.monotonic()
         says(said, "cat")
         time.sleep(max(0, began + 8 - time.monotonic()))
         link.cut, cut = True, time.monotonic()

@@ -9,7 +9,7 @@ from earsight.client import DEFAULT_ADDRESS
 from earsight.errors import EarsightError
 from earsight.output.display import printable
 from earsight_protos.limits import MAX_MESSAGE_BYTES
-from earsight_protos.media.images import SENT_SIDE, BadImage, as_jpeg, read_image
+from earsight_protos.media.images import SENT_SIDE, BadImage, image_to_jpeg, read_image
 from earsight_protos.media.urls import may_hold_password
 
 from .flags import add_server_flags, connector
@@ -45,6 +45,6 @@ def _image_to_send(path: str) -> bytes:
     if len(data) < MAX_MESSAGE_BYTES - ROOM_FOR_QUESTION:
         return data
     try:  # As an uncompressed photograph often is, it is too large for one message.
-        return as_jpeg(read_image(data, SENT_SIDE))
+        return image_to_jpeg(read_image(data, SENT_SIDE))
     except BadImage as error:
         raise EarsightError(f"{path} {error}") from None

@@ -44,7 +44,7 @@ def _size(text: str) -> str:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
-def add_wearer_flags(parser: argparse.ArgumentParser, size: str = OWN_SIZE) -> None:
+def add_capture_flags(parser: argparse.ArgumentParser, size: str = OWN_SIZE) -> None:
     add = parser.add_argument
     about = "with a camera: default, another of the system's names, or FORMAT:NAME"
     add("--microphone", default="", metavar="DEVICE", help=about)

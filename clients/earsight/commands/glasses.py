@@ -10,9 +10,9 @@ from earsight.glasses.session import Session
 from earsight.glasses.voice import Voice
 from earsight.media import StreamOptions
 from earsight_protos.media.devices import LARGEST
-from earsight_protos.media.turn import Turn
+from earsight_protos.media.orientation import Orientation
 
-from .flags import add_server_flags, add_wearer_flags, connector
+from .flags import add_capture_flags, add_server_flags, connector
 
 DEFAULT_FPS = {"h264": 8, "jpeg": 2}
 MAX_FPS = {"h264": 30, "jpeg": 4}
@@ -27,7 +27,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add = parser.add_argument
     add("source", metavar="SOURCE", help="a capture device, a URL, or a file to play as one")
     add_server_flags(parser)
-    add_wearer_flags(parser, size=LARGEST)  # Print is read from a still at full size.
+    add_capture_flags(parser, size=LARGEST)  # Print is read from a still at full size.
     add("--video", choices=DEFAULT_FPS, default="h264", help="how frames are sent (default: h264)")
     add("--fps", type=float, metavar="N", help="frames a second (default: 8, or 2 for jpeg)")
     add("--say", metavar="COMMAND", help="speaks its standard input (default: espeak-ng, or say)")
@@ -38,14 +38,14 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 
     voice = Voice(args.say)
     with connector(args) as connect:
-        turn = Turn.chosen(args.rotate, args.mirror)
+        orientation = Orientation.from_options(args.rotate, args.mirror)
         capture = Capture(
-            args.source, args.microphone, fps, turn, args.camera_certificate, args.size
+            args.source, args.microphone, fps, orientation, args.camera_certificate, args.size
         )
         options = StreamOptions(name="glasses", video=args.video, verbosity=args.verbosity)
-        wearer = Session(connect, capture, voice, fps, options)
-        threading.Thread(target=_read_lines, args=[wearer.commands.put], daemon=True).start()
-        wearer.run()
+        session = Session(connect, capture, voice, fps, options)
+        threading.Thread(target=_read_lines, args=[session.commands.put], daemon=True).start()
+        session.run()
 
 
 def _read_lines(take: Callable[[str], object]) -> None:

@@ -33,7 +33,9 @@ SUMMARIES = {
 
 
 class _Parser(argparse.ArgumentParser):
-    """Its errors quote the arguments, and a URL in the wrong place still holds its password."""
+    """An argument parser that keeps URLs out of its errors.
+
+    Its errors quote the arguments, and a URL in the wrong place still holds its password."""
 
     def error(self, message: str) -> NoReturn:
         words = sys.argv[1:]

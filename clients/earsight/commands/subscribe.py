@@ -11,6 +11,7 @@ import grpc
 from earsight.client import Client
 from earsight.errors import EarsightError
 from earsight.events import Event
+from earsight.kinds import SPANS
 from earsight.output.display import ProgressLine, show
 from earsight.requests import Filter
 
@@ -26,7 +27,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add("--json", action="store_true", help="print every event, as one JSON object a line")
     add("--after", default="", metavar="SEQ", help="begin with the events since this one")
     many: dict[str, Any] = {"action": "append", "default": []}
-    add("--type", choices=["caption", "sound", "scene"], help="only this kind", **many)
+    add("--type", choices=SPANS, help="only this kind", **many)
     add("--sound", metavar="LABEL", help="of the sounds, only this one and its kinds", **many)
     add("--dangers", action="store_true", help="of the sounds, only dangers")
     add("--min-score", type=float, default=0, metavar="S", help="for sounds and scenes")

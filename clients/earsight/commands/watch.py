@@ -14,7 +14,7 @@ from earsight.output.subtitles import SUFFIXES, Subtitles
 from earsight.sources.opening import open_source
 from earsight_protos.limits import MAX_TOP_SCORES
 
-from .flags import add_mute_flag, add_server_flags, add_wearer_flags, connector
+from .flags import add_capture_flags, add_mute_flag, add_server_flags, connector
 
 
 def _pair(text: str) -> tuple[str, float]:
@@ -37,7 +37,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add = parser.add_argument
     add("source", metavar="SOURCE", help="a file, a URL, a capture device, or - for standard input")
     add_server_flags(parser)
-    add_wearer_flags(parser)
+    add_capture_flags(parser)
     add("--json", action="store_true", help="print every event, as one JSON object a line")
     about = "also write the events to a .vtt or .srt file; may be repeated"
     add("--subtitles", type=_subtitle_file, action="append", default=[], metavar="FILE", help=about)
@@ -71,7 +71,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
             captioner=args.captioner,
             sounds=sounds,
             overlapping=args.overlapping,
-            on_position=progress.reach,
+            on_position=progress.advance,
             verbosity=args.verbosity,
             rotate=args.rotate,
             mirror=args.mirror,

@@ -12,41 +12,46 @@ from typing import Any, NamedTuple
 import av
 
 from earsight.errors import EarsightError
-from earsight.sources.opening import READ_ERRORS, open_media
-from earsight.sources.remux import Opened, usable_streams
+from earsight.sources.opening import MEDIA_ERRORS, open_media
+from earsight.sources.pacing import Pacer
+from earsight.sources.remux import MediaInput, usable_streams
 from earsight_protos.media.devices import LARGEST
 from earsight_protos.media.feeds import packets_of
-from earsight_protos.media.turn import Turn
+from earsight_protos.media.orientation import Orientation
 
 KEPT_SECONDS = 1.0
 REOPEN_SECONDS = 1.0
 
 
-class Captured(NamedTuple):
+class TimedFrame(NamedTuple):
+    """A frame of video or audio, and when it was captured."""
+
     time: float  # On the monotonic clock.
     frame: Any
 
 
 class Capture:
-    """A recording is played at its own pace, once. A device is opened again whenever it fails."""
+    """The last second of a source's frames.
+
+    A recording is played at its own pace, once. A device is source again whenever it fails."""
 
     def __init__(
         self,
         location: str,
         microphone: str,
         fps: float,
-        turn: Turn | None,
+        orientation: Orientation | None,
         camera_certificate: str | None = None,
         size: str = LARGEST,
     ) -> None:
         self._open = partial(open_media, location, microphone, camera_certificate, size)
         self._interval = 1 / fps
-        self._opened, self._endless = self._open()
-        self.latest = {stream.type: time.monotonic() for stream in usable_streams(self._opened)}
-        self._turn = turn
+        self._input, self._endless = self._open()
+        self.latest = {stream.type: time.monotonic() for stream in usable_streams(self._input)}
+        self._orientation = orientation
         self._picture: av.VideoFrame | None = None
         self.ended = False
-        self._fresh: deque[Captured] = deque()
+        self._frames: deque[TimedFrame] = deque()
         self._changed = threading.Condition()
         self._picture_due = 0.0
 
@@ -54,24 +59,24 @@ class Capture:
         self.latest = dict.fromkeys(self.latest, time.monotonic())
         threading.Thread(target=self._run, name="capture", daemon=True).start()
 
-    def take(self, seconds: float) -> Captured:
+    def take(self, seconds: float) -> TimedFrame:
         with self._changed:
-            self._changed.wait_for(lambda: self._fresh, seconds)
+            self._changed.wait_for(lambda: self._frames, seconds)
             self._drop_stale()
-            if not self._fresh:
+            if not self._frames:
                 raise queue.Empty
-            return self._fresh.popleft()
+            return self._frames.popleft()
 
     def picture(self) -> av.VideoFrame | None:
         """The latest, at its full size."""
         return self._picture and self._upright(self._picture)
 
     def _upright(self, frame: av.VideoFrame) -> av.VideoFrame:
-        return (self._turn or Turn.stored(frame)).frame(frame)
+        return (self._orientation or Orientation.from_metadata(frame)).apply(frame)
 
     def _run(self) -> None:
         try:
-            self._read(self._opened)
+            self._read(self._input)
             while self._endless:
                 time.sleep(REOPEN_SECONDS)
                 with suppress(EarsightError):
@@ -79,14 +84,13 @@ class Capture:
         finally:
             self.ended = not self._endless
 
-    def _read(self, opened: Opened) -> None:
-        origin: float | None = None
-        packets = packets_of(opened, usable_streams(opened))
-        with opened, closing(packets), suppress(*READ_ERRORS):
+    def _read(self, source: MediaInput) -> None:
+        pacer = Pacer()
+        packets = packets_of(source, usable_streams(source))
+        with source, closing(packets), suppress(*MEDIA_ERRORS):
             for frame in _decoded(packets):
                 if not self._endless and frame.time is not None:
-                    origin = time.monotonic() - frame.time if origin is None else origin
-                    time.sleep(max(0, origin + frame.time - time.monotonic()))
+                    pacer.wait_until(frame.time)
                 self._add(frame, time.monotonic())
 
     def _add(self, frame: Any, now: float) -> None:
@@ -99,13 +103,13 @@ class Capture:
             self._picture_due = max(self._picture_due, now - self._interval / 2) + self._interval
             frame = self._upright(frame)
         with self._changed:
-            self._fresh.append(Captured(now, frame))
+            self._frames.append(TimedFrame(now, frame))
             self._drop_stale()
             self._changed.notify()
 
     def _drop_stale(self) -> None:
-        while self._fresh and time.monotonic() - self._fresh[0].time > KEPT_SECONDS:
-            self._fresh.popleft()
+        while self._frames and time.monotonic() - self._frames[0].time > KEPT_SECONDS:
+            self._frames.popleft()
 
 
 def _decoded(packets: Iterator[Any]) -> Iterator[Any]:

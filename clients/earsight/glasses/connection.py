@@ -15,16 +15,18 @@ from earsight.events import Event, Ready
 from earsight.media import Ask, AudioFormat, Media, SetVerbosity, StreamOptions
 
 from .capture import Capture
-from .encoders import H264, VIDEO_BITS, Jpeg, Opus
+from .encoders import VIDEO_BITS, H264Encoder, JpegEncoder, OpusEncoder
 
 HEARTBEAT_SECONDS = 0.5
-THIN_AFTER = 1.5  # While the server is this many seconds behind, only sound is sent.
-LOST_AFTER = 4.0
-SLACK = 0.15  # Between a packet's time and the position that the server gives for it.
+AUDIO_ONLY_LAG_SECONDS = 1.5  # While the server is this far behind, only sound is sent.
+TIMEOUT_SECONDS = 4.0
+POSITION_TOLERANCE = 0.15  # Between a packet's time and the position that the server gives for it.
 POLL_SECONDS = 0.05
 
 
 class Connection:
+    """One live `Watch` call, run on a thread. A lost one is replaced, and never reused."""
+
     def __init__(
         self, client: Client, capture: Capture, fps: float, options: StreamOptions
     ) -> None:
@@ -36,19 +38,23 @@ class Connection:
         self.ended = False
         self._client, self._capture, self._fps, self._options = client, capture, fps, options
         self._unconfirmed: deque[float] = deque()
-        self._answered = self._excused = time.monotonic()
+        self._last_response = self._upload_ends = time.monotonic()
         self._ready, self._closed = threading.Event(), False
-        threading.Thread(target=self._receive, name="link", daemon=True).start()
+        threading.Thread(target=self._receive, name="connection", daemon=True).start()
 
     def is_lost(self, now: float) -> bool:
-        """A link that is too slow to be of use is as lost as one that is cut."""
-        silent = now - self._answered > LOST_AFTER
-        return bool(self.error) or silent or min(self._lag(now), now - self._excused) > LOST_AFTER
+        """A connection that is too slow to be of use is as lost as one that is cut."""
+        silent = now - self._last_response > TIMEOUT_SECONDS
+        return (
+            bool(self.error)
+            or silent
+            or min(self._lag(now), now - self._upload_ends) > TIMEOUT_SECONDS
+        )
 
     def close(self) -> None:
         self._closed = True
         self._ready.set()
-        # Closing waits for a send that is under way, which a dead link never finishes.
+        # Closing waits for a send that is under way, which a dead network never finishes.
         threading.Thread(target=self._client.close, daemon=True).start()
 
     def _lag(self, now: float) -> float:
@@ -62,30 +68,38 @@ class Connection:
         options["audio"] = AudioFormat("opus", channels=2)
         try:
             for event in self._client.stream(
-                self._media(), live=True, on_position=self._reached, **options
+                self._media(), live=True, on_position=self._on_position, **options
             ):
-                self._ready.set() if isinstance(event, Ready) else self.events.put(event)
+                if isinstance(event, Ready):
+                    self._ready.set()
+                else:
+                    self.events.put(event)
             if not self._capture.ended:
                 raise EarsightError("the server ended the call")
             self.ended = True
         except Exception as error:
             self.error = error
 
-    def _reached(self, position: float) -> None:
-        self._answered = time.monotonic()
-        while self._unconfirmed and self._unconfirmed[0] <= self.origin + position + SLACK:
+    def _on_position(self, position: float) -> None:
+        self._last_response = time.monotonic()
+        while (
+            self._unconfirmed
+            and self._unconfirmed[0] <= self.origin + position + POSITION_TOLERANCE
+        ):
             self._unconfirmed.popleft()
-        self.confirmed |= self._ready.is_set() and self._lag(self._answered) < LOST_AFTER / 2
+        self.confirmed |= (
+            self._ready.is_set() and self._lag(self._last_response) < TIMEOUT_SECONDS / 2
+        )
 
     def _media(self) -> Iterator[Media]:
-        video = (Jpeg if self._options.get("video") == "jpeg" else H264)(self._fps)
-        audio: Opus | None = None
+        video = (JpegEncoder if self._options.get("video") == "jpeg" else H264Encoder)(self._fps)
+        audio: OpusEncoder | None = None
         self._ready.wait()
         while not self._closed:
             with suppress(queue.Empty):
                 control = self.controls.get_nowait()
                 if isinstance(control, Ask) and control.still:
-                    self._excused = time.monotonic() + 8 * len(control.still) / VIDEO_BITS
+                    self._upload_ends = time.monotonic() + 8 * len(control.still) / VIDEO_BITS
                 yield control
             try:
                 when, frame = self._capture.take(POLL_SECONDS)
@@ -94,12 +108,12 @@ class Connection:
                     return
                 continue
             is_video = isinstance(frame, av.VideoFrame)
-            if is_video and self._lag(time.monotonic()) > THIN_AFTER:
+            if is_video and self._lag(time.monotonic()) > AUDIO_ONLY_LAG_SECONDS:
                 continue
             if is_video:
                 packets = video.packets(when, frame)
             else:
-                audio = audio or Opus(frame.layout.nb_channels)
+                audio = audio or OpusEncoder(frame.layout.nb_channels)
                 packets = audio.packets(when, frame)
             for packet in packets:
                 self.origin = self.origin or packet.time

@@ -7,50 +7,54 @@ from typing import Any
 import av
 
 from earsight.media import Packet
-from earsight_protos.media.jpeg import COARSEST, fitted, jpeg
+from earsight_protos.media.jpeg import MAX_QUANTISER, fitted_size, frame_to_jpeg
 from earsight_protos.media.resampling import Resampler
 
 VIDEO_BITS, AUDIO_BITS = 170_000, 32_000  # A second. Headers and resent packets take the rest.
 SIDE, STILL_SIDE, STILL_BYTES = 512, 1600, 70_000
-FINEST = 4
+MIN_QUANTISER = 4
 KEYFRAME_SECONDS = 4
 AUDIO_RATE, AUDIO_PACKET_MS = 16_000, 60
 MAX_AUDIO_DRIFT = 0.4
 
 
-def _small(frame: av.VideoFrame, side: int) -> av.VideoFrame:
-    return frame.reformat(*fitted(frame.width, frame.height, side), interpolation="AREA")
+def _scaled_down(frame: av.VideoFrame, side: int) -> av.VideoFrame:
+    return frame.reformat(*fitted_size(frame.width, frame.height, side), interpolation="AREA")
 
 
-def within(frame: av.VideoFrame, side: int, budget: float) -> bytes:
+def _jpeg_within(frame: av.VideoFrame, side: int, budget: float) -> bytes:
     """The finest JPEG that fits, or a smaller one if none does."""
-    small, coarseness = _small(frame, side), FINEST
-    while len(data := jpeg(small, coarseness)) > budget:
-        if coarseness == COARSEST:
-            return within(frame, side * 3 // 4, budget)
-        coarseness = min(COARSEST, max(coarseness + 1, round(coarseness * len(data) / budget)))
+    scaled, quantiser = _scaled_down(frame, side), MIN_QUANTISER
+    while len(data := frame_to_jpeg(scaled, quantiser)) > budget:
+        if quantiser == MAX_QUANTISER:
+            return _jpeg_within(frame, side * 3 // 4, budget)
+        quantiser = min(MAX_QUANTISER, max(quantiser + 1, round(quantiser * len(data) / budget)))
     return data
 
 
-def still(frame: av.VideoFrame) -> bytes:
-    return within(frame, STILL_SIDE, STILL_BYTES)
+def encode_still(frame: av.VideoFrame) -> bytes:
+    return _jpeg_within(frame, STILL_SIDE, STILL_BYTES)
 
 
-class Jpeg:
+class JpegEncoder:
+    """Codes each frame as a JPEG that fits its share of the bit rate."""
+
     def __init__(self, fps: float) -> None:
         self._budget = VIDEO_BITS / 8 / fps
 
     def packets(self, time: float, frame: av.VideoFrame) -> Iterator[Packet]:
-        yield Packet("video", time, within(frame, SIDE, self._budget))
+        yield Packet("video", time, _jpeg_within(frame, SIDE, self._budget))
 
 
-class H264:
+class H264Encoder:
+    """Codes frames as H.264 with no delay."""
+
     def __init__(self, fps: float) -> None:
         self._fps, self._count = Fraction(fps).limit_denominator(100), 0
         self._codec: Any = None
 
     def packets(self, time: float, frame: av.VideoFrame) -> Iterator[Packet]:
-        frame = _small(frame, SIDE).reformat(format="yuv420p", dst_color_range="MPEG")
+        frame = _scaled_down(frame, SIDE).reformat(format="yuv420p", dst_color_range="MPEG")
         if not self._codec or (self._codec.width, self._codec.height) != (
             frame.width,
             frame.height,
@@ -66,8 +70,10 @@ class H264:
         yield from (Packet("video", time, bytes(packet)) for packet in self._codec.encode(frame))
 
 
-class Opus:
-    """Sends two channels if there are two, since a plain mix of them can cancel an alarm."""
+class OpusEncoder:
+    """Codes sound as Opus.
+
+    Sends two channels if there are two, since a plain mix of them can cancel an alarm."""
 
     def __init__(self, channels: int) -> None:
         layout = "stereo" if channels > 1 else "mono"

@@ -1,4 +1,4 @@
-"""Keeps a link up, and keeps the wearer told: of events, and of whatever stops them coming."""
+"""Keeps a connection up, and keeps the user told: of events, and of whatever stops them coming."""
 
 import math
 import queue
@@ -18,19 +18,20 @@ from earsight_protos.limits import MAX_QUESTION_LENGTH
 from .announcer import Announcer
 from .capture import Capture
 from .connection import Connection
-from .encoders import still
+from .encoders import encode_still
 from .voice import Voice
 
 TICK_SECONDS = 0.02
 RETRY_SECONDS = 0.5
-REMIND_SECONDS = 30.0
-STOPPED_AFTER = 3.0
-SENSES = {"video": "camera", "audio": "microphone"}
-HOPELESS = ("INVALID_ARGUMENT", "UNIMPLEMENTED", "UNAUTHENTICATED", "PERMISSION_DENIED")
+DEVICE_TIMEOUT_SECONDS = 3.0
+DEVICE_NAMES = {"video": "camera", "audio": "microphone"}
+FATAL_CODES = ("INVALID_ARGUMENT", "UNIMPLEMENTED", "UNAUTHENTICATED", "PERMISSION_DENIED")
 READING = re.compile(r"\b(read|says?|written|printed)\b", re.IGNORECASE)
 
 
 class Session:
+    """One run of the glasses: it joins the capture, the connection, the announcer and the voice."""
+
     def __init__(
         self,
         connect: Callable[[], Client],
@@ -42,88 +43,93 @@ class Session:
         self.commands: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._capture, self._voice, self._options = capture, voice, options
         options["resume_key"] = secrets.token_hex(16)
-        self._new_link = lambda: Connection(connect(), capture, fps, options)
-        self._announcer, self._link = Announcer(), self._new_link()
+        self._new_connection = lambda: Connection(connect(), capture, fps, options)
+        self._announcer, self._connection = Announcer(), self._new_connection()
         self._connected = self._speaking = False
-        self._faults: dict[str, float] = {}  # When each that stands was last told.
         self._retry_at = math.inf
-        self._asks = 0
+        self._questions = 0
 
     def run(self) -> None:
         """Until a recording has ended, and all has been said."""
         self._capture.start()
-        for kind in SENSES.keys() - self._capture.latest.keys():
-            self._announcer.fault(kind, f"There is no {SENSES[kind]}.")
+        for kind in DEVICE_NAMES.keys() - self._capture.latest.keys():
+            self._announcer.fault(kind, f"There is no {DEVICE_NAMES[kind]}.")
         try:
             while not self._tick(time.monotonic()):
                 time.sleep(TICK_SECONDS)
         except EarsightError:
-            self._last_words()
+            self._say_stopped()
             raise
         finally:
             self._voice.stop()
-            self._link.close()
+            self._connection.close()
 
     def _tick(self, now: float) -> bool:
-        link, ended = self._link, self._link.ended
-        while not link.events.empty():
-            self._announcer.hear(link.events.get(), link.origin)
+        connection, ended = self._connection, self._connection.ended
+        while not connection.events.empty():
+            self._announcer.add(connection.events.get(), connection.origin)
         if not ended:
-            self._check_link(now)
+            self._check_connection(now)
         if not self._capture.ended:
-            self._check_senses(now)
+            self._check_devices(now)
         with suppress(queue.Empty):
-            self._obey(self.commands.get_nowait().strip())
+            self._run_command(self.commands.get_nowait().strip())
         self._speak(now)
-        return self._announcer.idle and (ended or (self._capture.ended and "link" in self._faults))
+        cut_off = self._capture.ended and self._announcer.stands("connection")
+        return self._announcer.idle and (ended or cut_off)
 
-    def _check_link(self, now: float) -> None:
-        link = self._link
+    def _check_connection(self, now: float) -> None:
+        connection = self._connection
         if now >= self._retry_at:
-            self._link, self._retry_at = self._new_link(), math.inf
-            self._announcer.reconnected()
-        elif link.is_lost(now) and self._retry_at == math.inf:
-            error = link.error if isinstance(link.error, EarsightError) else EarsightError("")
-            if not link.confirmed and error.code and error.code.name in HOPELESS:
+            self._connection, self._retry_at = self._new_connection(), math.inf
+            self._announcer.disconnected()  # Again, since the old one's last events came after.
+        elif connection.is_lost(now) and self._retry_at == math.inf:
+            error = (
+                connection.error
+                if isinstance(connection.error, EarsightError)
+                else EarsightError("")
+            )
+            if not connection.confirmed and error.code and error.code.name in FATAL_CODES:
                 raise error
-            link.close()
-            self._announcer.asked(0)  # What is left of an answer would be stale.
+            connection.close()
+            self._announcer.disconnected()
             text = "The server is busy." if error.retry_after else "No connection."
-            self._fault("link", "Connection lost." if self._connected else text, now)
+            self._announcer.remind(
+                "connection", "Connection lost." if self._connected else text, now
+            )
             self._connected, self._retry_at = False, now + (error.retry_after or RETRY_SECONDS)
-        elif link.confirmed and not self._connected and self._retry_at == math.inf:
+        elif connection.confirmed and not self._connected and self._retry_at == math.inf:
             self._connected = True
-            self._faults.pop("link", None)
-            self._announcer.fault("link", "Connected.")
+            self._announcer.mended("connection", "Connected.")
+            self._announcer.fault("connection", "Connected.")  # The first time too.
 
-    def _check_senses(self, now: float) -> None:
+    def _check_devices(self, now: float) -> None:
         for kind, latest in list(self._capture.latest.items()):
-            if now - latest > STOPPED_AFTER:
-                self._fault(kind, f"The {SENSES[kind]} has stopped.", now)
-            elif self._faults.pop(kind, None):
-                self._announcer.fault(kind, f"The {SENSES[kind]} is back.")
+            if now - latest > DEVICE_TIMEOUT_SECONDS:
+                self._announcer.remind(kind, f"The {DEVICE_NAMES[kind]} has stopped.", now)
+            else:
+                self._announcer.mended(kind, f"The {DEVICE_NAMES[kind]} is back.")
 
-    def _fault(self, topic: str, text: str, now: float) -> None:
-        if now - self._faults.get(topic, -math.inf) >= REMIND_SECONDS:
-            self._faults[topic] = now
-            self._announcer.fault(topic, text)
-
-    def _obey(self, command: str) -> None:
+    def _run_command(self, command: str) -> None:
         level: Any = command.lower()
         if level in VERBOSITIES:
             self._options["verbosity"] = level
-            self._link.controls.put(SetVerbosity(level))
+            self._connection.controls.put(SetVerbosity(level))
             self._announcer.fault("verbosity", f"{level.capitalize()}.")
         elif not self._connected:
-            self._announcer.fault("link", "No connection.")
+            self._announcer.fault("connection", "No connection.")
         elif len(command) > MAX_QUESTION_LENGTH:
             self._announcer.fault("question", "That question is too long.")
         else:
-            wants_still = READING.search(command) and "video" not in self._faults
-            data = still(picture) if wants_still and (picture := self._capture.picture()) else b""
-            self._asks += 1
-            self._announcer.asked(self._asks)
-            self._link.controls.put(Ask(command, data, self._asks))
+            wants_still = READING.search(command) and not self._announcer.stands("video")
+            data = (
+                encode_still(picture)
+                if wants_still and (picture := self._capture.picture())
+                else b""
+            )
+            self._questions += 1
+            self._announcer.asked(self._questions)
+            self._connection.controls.put(Ask(command, data, self._questions))
 
     def _speak(self, now: float) -> None:
         if self._speaking and ((whole := self._voice.has_ended()) or self._announcer.must_stop()):
@@ -135,7 +141,7 @@ class Session:
             self._voice.begin(text)
             self._speaking = True
 
-    def _last_words(self) -> None:
+    def _say_stopped(self) -> None:
         self._voice.stop()
         self._voice.begin("Earsight has stopped.")
         with suppress(EarsightError):

@@ -15,6 +15,8 @@ PROGRAMS = (("espeak-ng", "--stdin", "-s", "200"), ("say",), ("espeak", "--stdin
 
 
 class Voice:
+    """A speech program, run once for each line."""
+
     def __init__(self, command: str | None) -> None:
         """The command reads text on its standard input, and ends when it has said it."""
         choices = [tuple(shlex.split(command))] if command else PROGRAMS

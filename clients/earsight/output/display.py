@@ -4,7 +4,8 @@ import sys
 import time
 from collections.abc import Iterable
 
-from earsight.events import Answer, Caption, Event, Ready, Scene, Scores, Status
+from earsight.events import Event
+from earsight.kinds import AnyEvent, is_retracted, kind_of
 
 QUIET_SECONDS = 1.0
 
@@ -17,36 +18,27 @@ def _clock(seconds: float) -> str:
 def readable(event: Event, live: bool, said: dict[int, str]) -> str | None:
     """A file's events are shown once closed, with their spans. A live source's are shown as they
     open, and again only to correct them; `said` carries what is open from call to call."""
-    if isinstance(event, Ready):
+    kind = kind_of(event)
+    if not kind.heading:
         return None
-    if isinstance(event, Answer):
-        return _line(_clock(event.start), "answer", event.text) if event.final else None
-    if isinstance(event, Status):
-        return _line(_clock(event.start), "status", event.text)
-    if isinstance(event, Scores):
-        scores = "; ".join(f"{label} {score:.2f}" for label, score in event.scores.items())
-        return _line(_clock(event.start), "scores", scores or "silence")
-    if isinstance(event, Caption):
-        kind, text, retracted = "seen", event.text, event.retracted
-    elif isinstance(event, Scene):
-        kind, text, retracted = "scene", event.label, False
-    else:
-        danger = event.priority == "danger"
-        kind, text, retracted = "DANGER" if danger else "heard", event.label, False
-    span = f"{_clock(event.start)}-{_clock(event.end)}"
+    told: AnyEvent = event
+    text, start = kind.words(told), _clock(told.start)
+    if not kind.is_span:
+        return _line(start, kind.heading, text) if getattr(told, "final", True) else None
+    span = f"{start}-{_clock(told.end)}"
     if not live:
-        return _line(span, kind, text) if event.final and not retracted else None
-    if not event.final:
-        said[event.id] = text
-        return _line(_clock(event.start), kind, text)
-    opening = said.pop(event.id, None)
-    if retracted:
+        return _line(span, kind.heading, text) if told.final and not is_retracted(told) else None
+    if not told.final:
+        said[told.id] = text
+        return _line(start, kind.heading, text)
+    opening = said.pop(told.id, None)
+    if is_retracted(told):
         return _line(span, "not new", text)
     return None if opening == text else _line(span, "revised", text)
 
 
-def _line(when: str, kind: str, text: str) -> str:
-    return f"{when:<15} {kind:<7} {printable(text)}"
+def _line(when: str, heading: str, text: str) -> str:
+    return f"{when:<15} {heading:<7} {printable(text)}"
 
 
 def printable(text: str) -> str:
@@ -63,12 +55,12 @@ class ProgressLine:
         self._wanted, self._shown = wanted and sys.stderr.isatty(), ""
         self._due: float | None = None
 
-    def reach(self, position: float) -> None:
+    def advance(self, position: float) -> None:
         self.position = max(self.position, position)
         self._due = self._due or time.monotonic() + QUIET_SECONDS
-        self.show()
+        self.redraw()
 
-    def show(self) -> None:
+    def redraw(self) -> None:
         if self._wanted and self._due and time.monotonic() >= self._due:
             text = _clock(self.position)
             if self._seconds:
@@ -92,6 +84,6 @@ def show(events: Iterable[Event], as_json: bool, live: bool, progress: ProgressL
         if line := event.to_json() if as_json else readable(event, live, said):
             progress.clear()
             print(line, flush=True)
-            progress.show()
+            progress.redraw()
             shown = True
     return shown

@@ -4,7 +4,8 @@ import html
 from pathlib import Path
 from typing import NamedTuple
 
-from earsight.events import Caption, Event, Scene, Sound, Status
+from earsight.events import Event
+from earsight.kinds import AnyEvent, is_retracted, kind_of
 
 from .display import printable
 
@@ -15,12 +16,16 @@ SRT_MARKUP = str.maketrans("<>{}\\", "\u2039\u203a()\u29f5")
 
 
 class _Cue(NamedTuple):
+    """One subtitle."""
+
     start: float
     end: float
     text: str
 
 
 class Subtitles:
+    """The cues of one stream, kept until they are written."""
+
     def __init__(self) -> None:
         self._cues: dict[int | str, _Cue] = {}
         self._open: set[int] = set()
@@ -29,14 +34,18 @@ class Subtitles:
         return len(self._cues)
 
     def add(self, event: Event) -> None:
-        if isinstance(event, Status):
-            end = event.start + STATUS_SECONDS
-            self._cues[event.seq] = _Cue(event.start, end, f"[{event.text}]")
-        elif isinstance(event, Caption | Sound | Scene):
-            self._cues[event.id] = _Cue(event.start, event.end, _text(event))
-            (self._open.discard if event.final else self._open.add)(event.id)
-            if isinstance(event, Caption) and event.retracted:
-                del self._cues[event.id]
+        kind = kind_of(event)
+        if not kind.subtitle:
+            return
+        told: AnyEvent = event
+        text = kind.subtitle.format(printable(kind.words(told)))
+        if not kind.is_span:
+            self._cues[told.seq] = _Cue(told.start, told.start + STATUS_SECONDS, text)
+            return
+        self._cues[told.id] = _Cue(told.start, told.end, text)
+        (self._open.discard if told.final else self._open.add)(told.id)
+        if is_retracted(told):
+            del self._cues[told.id]
 
     def write(self, path: Path, position: float) -> None:
         """An event that is still open lasts until `position`. The file appears whole."""
@@ -57,13 +66,6 @@ class Subtitles:
         partial = path.with_name(f"{path.name}.partial")
         partial.write_text("\n".join(blocks), "utf-8")
         partial.replace(path)
-
-
-def _text(event: Caption | Sound | Scene) -> str:
-    if isinstance(event, Caption):
-        return printable(event.text)
-    danger = isinstance(event, Sound) and event.priority == "danger"
-    return f"[{'Danger: ' * danger}{printable(event.label)}]"
 
 
 def _stamp(seconds: float) -> str:

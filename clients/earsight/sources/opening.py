@@ -24,19 +24,21 @@ from earsight_protos.media.image_video import open_image
 from earsight_protos.media.images import BadImage, is_image
 from earsight_protos.media.urls import may_hold_password, parse_url
 
-from .remux import Opened, remux, usable_streams
+from .remux import MediaInput, remux, usable_streams
 
-# Files in these formats go as they are. An MP4's index may be at its end, so it is rewrapped.
+# Files in these formats go as they are. An MP4's index may be at its end, so it is remuxed.
 STREAMABLE = {"mpegts", "matroska,webm"}
 TIMEOUT_SECONDS = 15.0
 HEAD_BYTES = 4096
 MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"wide", b"free", b"skip")  # With which a file may begin.
 MATROSKA_START, TS_START, TS_PACKET_BYTES = b"\x1a\x45\xdf\xa3", b"G", 188
-READ_ERRORS = (av.FFmpegError, FeedError, BadImage)
+MEDIA_ERRORS = (av.FFmpegError, FeedError, BadImage)
 
 
 @dataclass(frozen=True)
 class Source:
+    """An opened source, as the container bytes that a server takes."""
+
     name: str
     live: bool
     chunks: Generator[bytes, None, None]
@@ -63,10 +65,10 @@ def open_source(
     is_the_file = not isinstance(container, Feed) and container.name == str(path.absolute())
     if is_the_file and container.format.name in STREAMABLE and not realtime:
         with container:
-            return Source(name, False, _file_bytes(path.absolute()), _seconds(container))
+            return Source(name, False, _file_bytes(path.absolute()), _duration(container))
     live = realtime or endless
-    chunks = _rewrapped(container, name, live, not endless and live)
-    return Source(name, live, chunks if live else _gathered(chunks), _seconds(container))
+    chunks = _remuxed(container, name, live, not endless and live)
+    return Source(name, live, chunks if live else _batched(chunks), _duration(container))
 
 
 def name_of(location: str) -> str:
@@ -83,7 +85,7 @@ def open_media(
     microphone: str = "",
     camera_certificate: str | os.PathLike[str] | None = None,
     size: str = OWN_SIZE,
-) -> tuple[Opened, bool]:
+) -> tuple[MediaInput, bool]:
     """Also says whether it is live, and so has no end."""
     if _is_mistyped_url(location):
         raise EarsightError("there is no such file, and a URL starts like rtsp:// or http://")
@@ -97,7 +99,7 @@ def open_media(
         feed = Feed(location, microphone, TIMEOUT_SECONDS, {}, certificate, size)
     except FeedError as error:
         raise EarsightError(f"cannot open {name}: {error}") from None
-    return _usable(feed, name), feed.endless
+    return _require_usable(feed, name), feed.endless
 
 
 def _is_mistyped_url(location: str) -> bool:
@@ -108,16 +110,16 @@ def _is_feed(location: str) -> bool:
     return "://" in location or is_device(location)
 
 
-def _seconds(container: Opened) -> float | None:
+def _duration(container: MediaInput) -> float | None:
     return container.duration / av.time_base if container.duration else None
 
 
-def _open_file(path: Path, name: str) -> Opened:
+def _open_file(path: Path, name: str) -> MediaInput:
     if path.is_file() and os.access(path, os.R_OK):  # FFmpeg has the words for any other case.
         with closing(_file_bytes(path)) as chunks:
             if image := _image_in(head_of(chunks, HEAD_BYTES), chunks)[0]:
                 return _open_image(image, name)
-    return _open(str(path), name)
+    return _open_container(str(path), name)
 
 
 def _image_in(head: bytes, rest: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
@@ -133,54 +135,54 @@ def _image_in(head: bytes, rest: Iterator[bytes]) -> tuple[bytes, Iterator[bytes
     return b"".join(chunks), chunks
 
 
-def _open_image(data: bytes, name: str) -> Opened:
+def _open_image(data: bytes, name: str) -> MediaInput:
     try:
         return open_image(data)
     except BadImage as error:
         raise EarsightError(f"{name} {error}") from None
 
 
-def _open(source: Any, name: str, **options: str) -> Opened:
+def _open_container(source: Any, name: str, **options: str) -> MediaInput:
     try:
         container = av.open(source, "r", container_options=options)
     except (av.InvalidDataError, EOFError):
         raise EarsightError(f"{name} is not video or audio, or is cut short") from None
     except av.FFmpegError as error:
         raise EarsightError(f"cannot open {name}: {error.strerror}") from None
-    return _usable(container, name)
+    return _require_usable(container, name)
 
 
-def _usable(container: Opened, name: str) -> Opened:
+def _require_usable(container: MediaInput, name: str) -> MediaInput:
     if container.format.name == "tty" or not usable_streams(container):
         container.close()
         raise EarsightError(f"{name} has no video or audio that can be decoded")
     return container
 
 
-def _rewrapped(
-    container: Opened, name: str, live: bool, paced: bool
+def _remuxed(
+    container: MediaInput, name: str, live: bool, paced: bool
 ) -> Generator[bytes, None, None]:
     with container, closing(remux(container, live, paced)) as chunks:
         try:
             yield from chunks
-        except READ_ERRORS as error:
+        except MEDIA_ERRORS as error:
             raise EarsightError(f"cannot read the rest of {name}: {FeedError(error)}") from None
 
 
-def _gathered(chunks: Generator[bytes, None, None]) -> Generator[bytes, None, None]:
+def _batched(chunks: Generator[bytes, None, None]) -> Generator[bytes, None, None]:
     """Fewer, larger messages."""
-    gathered = bytearray()
+    batch = bytearray()
     with closing(chunks):
         try:
             for chunk in chunks:
-                gathered += chunk
-                if len(gathered) >= CHUNK_BYTES:
-                    yield bytes(gathered)
-                    gathered.clear()
+                batch += chunk
+                if len(batch) >= CHUNK_BYTES:
+                    yield bytes(batch)
+                    batch.clear()
         except EarsightError:
-            yield bytes(gathered)
+            yield bytes(batch)
             raise
-    yield bytes(gathered)
+    yield bytes(batch)
 
 
 def _file_bytes(path: Path) -> Generator[bytes, None, None]:
@@ -200,17 +202,19 @@ def _piped(opener: Any, name: str, realtime: bool) -> Generator[bytes, None, Non
             raise EarsightError(f"{name} is empty")
         image, chunks = _image_in(head, rest)
         if image:
-            yield from _rewrapped(_open_image(image, name), name, realtime, realtime)
+            yield from _remuxed(_open_image(image, name), name, realtime, realtime)
         elif _must_seek(head):
             with tempfile.TemporaryFile() as spool:
                 spool.writelines(chunks)
                 spool.seek(0)
-                yield from _rewrapped(_open(spool, name), name, realtime, realtime)
+                yield from _remuxed(_open_container(spool, name), name, realtime, realtime)
         elif _is_streamable(head) and not realtime:
             yield from chunks
         else:
-            opened = _open(ChunkReader(chunks), name, fpsprobesize="0", protocol_whitelist="none")
-            yield from filter(None, _rewrapped(opened, name, realtime, realtime))
+            opened = _open_container(
+                ChunkReader(chunks), name, fpsprobesize="0", protocol_whitelist="none"
+            )
+            yield from filter(None, _remuxed(opened, name, realtime, realtime))
 
 
 def _must_seek(head: bytes) -> bool:

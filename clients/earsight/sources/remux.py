@@ -1,6 +1,5 @@
-"""Rewraps whatever FFmpeg can read as a Matroska stream, which a server can read as it arrives."""
+"""Remuxes whatever FFmpeg can read as a Matroska stream, which a server can read as it arrives."""
 
-import time
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from fractions import Fraction
@@ -12,9 +11,11 @@ from av.container import InputContainer, OutputContainer
 
 from earsight_protos.media.chunks import ChunkWriter
 from earsight_protos.media.feeds import Feed, packets_of
+from earsight_protos.media.orientation import Orientation
 from earsight_protos.media.resampling import Resampler
 from earsight_protos.media.tracks import main_audio, main_video
-from earsight_protos.media.turn import Turn
+
+from .pacing import Pacer
 
 MUXER_OPTIONS = {
     "live": "1",
@@ -30,10 +31,10 @@ COPIED = {
 MAX_LEAP = 10.0  # Seconds. A live source's timestamp that leaps further is a splice, not a pause.
 MAX_EARLY_PACKETS = 2000  # About half a minute.
 
-Opened = InputContainer | Feed
+MediaInput = InputContainer | Feed
 
 
-class _Track:
+class _OutputTrack:
     """One stream on its way to the muxer, which refuses timestamps that are absent or step back."""
 
     def __init__(self, stream: Any, output: OutputContainer, live: bool, header: bytes) -> None:
@@ -70,7 +71,7 @@ class _Track:
             with suppress(av.FFmpegError, ValueError):
                 for frame in packet.decode():
                     if isinstance(frame, av.VideoFrame):
-                        yield from self._out.encode(Turn.stored(frame).frame(frame))
+                        yield from self._out.encode(Orientation.from_metadata(frame).apply(frame))
                     else:
                         for resampled in self._resampler.resample(frame):
                             yield from self._out.encode(resampled)
@@ -78,7 +79,7 @@ class _Track:
             packet.stream = self._out
             yield packet
 
-    def stamp(self, packet: Any) -> float:
+    def fix_timestamps(self, packet: Any) -> float:
         """Mends the packet's timestamps, and returns its time in seconds."""
         if self._trimmed and packet.dts is not None:
             # A trimmed MP4 keeps frames from before its start, which later ones are built on.
@@ -97,7 +98,7 @@ class _Track:
         return float(due)
 
 
-def usable_streams(source: Opened) -> list[Any]:
+def usable_streams(source: MediaInput) -> list[Any]:
     video = [stream for stream in main_video(source) if stream.codec_context]
     return [*video, *(stream for stream in main_audio(source) if stream.codec_context.rate)]
 
@@ -116,10 +117,10 @@ def _until_header(first: Any, packets: Iterator[Any]) -> tuple[list[Any], bytes 
     return early, None
 
 
-def remux(source: Opened, live: bool, paced: bool) -> Generator[bytes, None, None]:
+def remux(source: MediaInput, live: bool, paced: bool) -> Generator[bytes, None, None]:
     """With `paced`, each packet is held back until its own time has come."""
     sink, streams = ChunkWriter(), usable_streams(source)
-    origin: float | None = None
+    pacer = Pacer()
     packets = packets_of(source, streams)
     with (
         av.open(sink, "w", "matroska", container_options=MUXER_OPTIONS) as output,
@@ -127,15 +128,16 @@ def remux(source: Opened, live: bool, paced: bool) -> Generator[bytes, None, Non
     ):
         early, header = _until_header(streams[0], packets)
         streams = streams[1:] if header is None and len(streams) > 1 else streams
-        tracks = {stream.type: _Track(stream, output, live, header or b"") for stream in streams}
+        tracks = {
+            stream.type: _OutputTrack(stream, output, live, header or b"") for stream in streams
+        }
         for read in chain(early, packets):
             if not (track := tracks.get(read.stream.type)):
                 continue
             for packet in track.packets(read):
-                due = track.stamp(packet)
+                due = track.fix_timestamps(packet)
                 if paced:
-                    origin = time.monotonic() - due if origin is None else origin
-                    time.sleep(max(0, origin + due - time.monotonic()))
+                    pacer.wait_until(due)
                 output.mux(packet)
             yield sink.take()
     yield sink.take()

@@ -21,6 +21,8 @@ HOW_TO_TRUST = (
 
 
 class UntrustedCamera(ValueError):
+    """A camera whose certificate was refused. Its text says how to trust it."""
+
     def __init__(self, reason: str) -> None:
         super().__init__(f"its certificate is not trusted ({reason}). {HOW_TO_TRUST}")
 

@@ -15,16 +15,24 @@ from .images import BadImage
 from .network import open_url
 from .urls import HOW_TO_ESCAPE, parse_url
 
-UNTIMED = {"mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"}  # FFmpeg takes these for 25 a second.
-COUNTED = "s16le"  # Timed by its count of samples, which strays from the clock as some are lost.
-MAX_STRAY_SECONDS = 1.0
+UNTIMED_FORMATS = {
+    "mpjpeg",
+    "mjpeg",
+    "jpeg_pipe",
+    "h264",
+    "hevc",
+}  # FFmpeg takes these for 25 a second.
+RAW_AUDIO = "s16le"  # Timed by its count of samples, which strays from the clock as some are lost.
+MAX_DRIFT_SECONDS = 1.0
 MAX_WAITING_PACKETS = 64
 DEVICE_POLL_SECONDS = 0.005
 READ_ERRORS = (av.FFmpegError, OSError, ValueError)
 
 
 class FeedError(Exception):
-    """Its text never holds the address, which may hold a password."""
+    """A feed that could not be opened or read.
+
+    Its text never holds the address, which may hold a password."""
 
     def __init__(self, error: Exception, hint: str = "") -> None:
         causes: dict[type, str] = {
@@ -38,15 +46,18 @@ class FeedError(Exception):
         self.refused = isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError)
 
 
-class Streams(NamedTuple):
+class FeedStreams(NamedTuple):
+    """A feed's tracks, as a container's `streams` has them."""
+
     video: list[Any]
     audio: list[Any]
 
 
 class Feed:
-    """Reads as a container does. A microphone takes the place of the source's own sound.
+    """A network camera or capture devices, read as one container.
 
-    `certificate` is a file that vouches for a network camera, and `size` is a webcam's."""
+    A microphone takes the place of the source's own sound. `certificate` is a file that vouches
+    for a network camera, and `size` is a webcam's."""
 
     def __init__(
         self,
@@ -75,10 +86,10 @@ class Feed:
             raise FeedError(error, hint) from None
         first, last = self._inputs[0], self._inputs[-1]
         self.format, self.duration = first.format, first.duration
-        self.streams = Streams(list(first.streams.video), list(last.streams.audio))
+        self.streams = FeedStreams(list(first.streams.video), list(last.streams.audio))
         sized = (first.size or 0) > 0 and first.format.name != "hls"
         self.endless = is_device(location) or not (first.duration or sized)
-        self._untimed = first.format.name in UNTIMED and self.endless
+        self._untimed = first.format.name in UNTIMED_FORMATS and self.endless
 
     def demux(self, streams: Sequence[Any]) -> Generator[Any, None, None]:
         """Close the generator before the feed."""
@@ -86,21 +97,21 @@ class Feed:
             if len(self._inputs) == 1 and not self._untimed:
                 yield from packets_of(self._inputs[0], streams)
             else:
-                yield from _merged([self._clocked(each, streams) for each in self._inputs])
+                yield from _merged([self._retimed(each, streams) for each in self._inputs])
         except READ_ERRORS as error:
             raise FeedError(error) from None
 
-    def _clocked(self, container: InputContainer, streams: Sequence[Any]) -> Iterator[Any]:
+    def _retimed(self, container: InputContainer, streams: Sequence[Any]) -> Iterator[Any]:
         """Each input has a clock of its own, or none. This puts them on the one here."""
         shift, untimed = None, self._untimed and container is self._inputs[0]
-        max_stray = MAX_STRAY_SECONDS if container.format.name == COUNTED else float("inf")
+        max_drift = MAX_DRIFT_SECONDS if container.format.name == RAW_AUDIO else float("inf")
         if not (own := [stream for stream in streams if stream.container is container]):
             return
         for packet in packets_of(container, own):
             if packet.size:
                 pts = packet.pts or 0
                 now = round(time.monotonic() / packet.time_base) - pts
-                if shift is None or untimed or abs(now - shift) * packet.time_base > max_stray:
+                if shift is None or untimed or abs(now - shift) * packet.time_base > max_drift:
                     shift = now
                 packet.pts, packet.dts = pts + shift, (packet.dts or pts) + shift
             yield packet

@@ -14,7 +14,7 @@ from av.container import InputContainer
 from . import mjpeg
 from .chunks import ChunkReader, head_of
 from .image_video import open_image
-from .images import SENT_SIDE, BadImage, as_jpeg, is_image, read_frames, read_image
+from .images import SENT_SIDE, BadImage, image_to_jpeg, is_image, read_frames, read_image
 
 POLL_SECONDS = 0.5
 HEAD_BYTES = 64
@@ -42,7 +42,7 @@ def open_http(connect: Connect, timeout: float, stack: ExitStack) -> InputContai
         return _open_chunks(body, None, analyzeduration="1000000")
     if head.startswith(mjpeg.START) and not sized:
         return _open_pictures(_streamed_or_polled(body, connect, timeout))
-    data = _whole(body)
+    data = _read_all(body)
     if mjpeg.is_motion_jpeg([data]):  # A recording.
         rest.close()
         return connect()
@@ -73,25 +73,25 @@ def body_of(response: Any) -> Generator[bytes, None, None]:
                 raise
 
 
-def _whole(body: Iterator[bytes]) -> bytes:
+def _read_all(body: Iterator[bytes]) -> bytes:
     return head_of(body, mjpeg.MAX_PICTURE_BYTES)
 
 
 def _as_frame(data: bytes) -> bytes:
-    return data if data.startswith(mjpeg.START) else as_jpeg(read_image(data, SENT_SIDE))
+    return data if data.startswith(mjpeg.START) else image_to_jpeg(read_image(data, SENT_SIDE))
 
 
 def _streamed(body: Iterator[bytes], timeout: float) -> Iterator[bytes]:
     """Bytes that hold no picture must not keep the timeout from passing."""
 
-    def timely() -> Iterator[bytes]:
+    def until_deadline() -> Iterator[bytes]:
         for chunk in body:
             yield chunk
             if time.monotonic() > deadline:
                 raise TimeoutError("it sent no picture in time")
 
     deadline = time.monotonic() + timeout
-    for picture in mjpeg.split_jpegs(timely()):
+    for picture in mjpeg.split_jpegs(until_deadline()):
         yield picture
         deadline = time.monotonic() + timeout
 
@@ -114,7 +114,7 @@ def _polled(connect: Connect, timeout: float) -> Iterator[bytes]:
         asked = time.monotonic()
         try:
             with closing(body_of(connect("data", **RAW))) as body:
-                data = _whole(body)
+                data = _read_all(body)
         except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
             raise  # Cameras lock an account that is tried too often.
         except av.FFmpegError:

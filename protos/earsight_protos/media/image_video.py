@@ -9,7 +9,7 @@ from av.container import InputContainer
 from PIL import Image
 
 from .chunks import ChunkReader, ChunkWriter
-from .images import SENT_SIDE, USUAL_FRAME_SECONDS, as_jpeg, read_frames
+from .images import SENT_SIDE, USUAL_FRAME_SECONDS, image_to_jpeg, read_frames
 
 MILLISECOND = Fraction(1, 1000)
 
@@ -36,7 +36,7 @@ def _matroska(
             output.mux(packet)
 
         for picture, seconds in frames:
-            write(data := as_jpeg(picture), start)
+            write(data := image_to_jpeg(picture), start)
             start += seconds
             yield sink.take()
         if seconds > USUAL_FRAME_SECONDS:  # A frame lasts only until the next, so one must follow.

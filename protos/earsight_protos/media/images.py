@@ -25,7 +25,7 @@ Image.init()
 
 
 class BadImage(ValueError):
-    """Its text follows the image's name."""
+    """An image that cannot be read. Its text follows the image's name."""
 
 
 def is_image(head: bytes) -> bool:
@@ -36,17 +36,17 @@ def is_image(head: bytes) -> bool:
 def read_image(data: bytes, side: int) -> Image.Image:
     """Each side is cut to `side` alone, so that a long label keeps its width. Of an animation,
     this is the first frame."""
-    with _explained(), _opened(data, side) as image:
-        return _plain(image, side)
+    with _translating_errors(), _open_header(data, side) as image:
+        return _upright_rgb(image, side)
 
 
 def read_frames(data: bytes, side: int) -> Iterator[tuple[Image.Image, float]]:
     """Each frame of an animation, with its seconds. Any other image gives one."""
-    with _explained(), _opened(data, side) as image:
+    with _translating_errors(), _open_header(data, side) as image:
         # The other formats' further frames are pages or depth maps.
         animated = image.format in ANIMATED and getattr(image, "is_animated", False)
         for number in count(1):
-            picture = _plain(image, side)
+            picture = _upright_rgb(image, side)
             seconds = image.info.get("duration", 0) / 1000 if animated else 0
             yield picture, seconds if seconds >= MIN_FRAME_SECONDS else USUAL_FRAME_SECONDS
             if not animated:
@@ -57,13 +57,13 @@ def read_frames(data: bytes, side: int) -> Iterator[tuple[Image.Image, float]]:
                 return
 
 
-def as_jpeg(picture: Image.Image) -> bytes:
+def image_to_jpeg(picture: Image.Image) -> bytes:
     picture.save(file := io.BytesIO(), "JPEG", quality=92)
     return file.getvalue()
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _translating_errors() -> Iterator[None]:
     try:
         yield
     except BadImage:
@@ -80,7 +80,7 @@ def _too_large() -> BadImage:
     return BadImage(f"is too large: it may have at most {MAX_PIXELS >> 20} megapixels")
 
 
-def _opened(data: bytes, side: int) -> Image.Image:
+def _open_header(data: bytes, side: int) -> Image.Image:
     """Reads only the header."""
     if data.startswith(mjpeg.START):
         data += mjpeg.END  # With it, a JPEG that is cut short is read as far as it goes.
@@ -97,19 +97,19 @@ def _require_small(image: Image.Image) -> None:
         raise _too_large()
 
 
-def _plain(image: Image.Image, side: int) -> Image.Image:
+def _upright_rgb(image: Image.Image, side: int) -> Image.Image:
     _require_small(image)  # A GIF's later frame can enlarge it.
     image.load()
-    clear, picture = image.has_transparency_data, _eight_bit(image)
-    if picture.mode != (mode := "RGBA" if clear else "RGB"):
+    transparent, picture = image.has_transparency_data, _eight_bit(image)
+    if picture.mode != (mode := "RGBA" if transparent else "RGB"):
         picture = picture.convert(mode)
     size = min(picture.width, side), min(picture.height, side)
     picture = picture.resize(size, Image.Resampling.BICUBIC, reducing_gap=3)
-    picture = _flattened(picture) if clear else picture
+    picture = _flattened(picture) if transparent else picture
     picture.info = {}
-    with suppress(Exception):  # Damaged metadata costs only the turn.
-        turn = ExifTags.Base.Orientation
-        picture.getexif()[turn] = image.getexif().get(turn, 1)
+    with suppress(Exception):  # Damaged metadata costs only the orientation.
+        tag = ExifTags.Base.Orientation
+        picture.getexif()[tag] = image.getexif().get(tag, 1)
         picture = ImageOps.exif_transpose(picture)
     return picture
 

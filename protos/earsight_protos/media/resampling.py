@@ -6,7 +6,7 @@ import av
 
 
 class Resampler:
-    """PyAV's keeps the first format that it sees, and refuses any other."""
+    """An audio resampler for any run of formats. PyAV's refuses all but the first."""
 
     def __init__(self, format: str, layout: str | None, rate: int) -> None:
         self._wanted: dict[str, Any] = {"format": format, "layout": layout, "rate": rate}

@@ -14,6 +14,8 @@ _URL_LIKE = re.compile(r"://|:.*@|\?.*=", re.DOTALL)
 
 
 class Url(NamedTuple):
+    """A camera's URL, which never shows its password."""
+
     scheme: str
     host: str
     port: int | None

@@ -12,7 +12,7 @@ from earsight_protos.media import srt
 from earsight_protos.media.camera_tls import tls_context
 from earsight_protos.media.devices import LARGEST, checked_size, is_device
 from earsight_protos.media.feeds import Feed
-from earsight_protos.media.turn import Turn
+from earsight_protos.media.orientation import Orientation
 from earsight_protos.media.urls import parse_url
 from earsight_server.media.framing import Framing
 
@@ -72,7 +72,7 @@ class CameraSettings(Table):
         return Feed(url, self.microphone, self.timeout, OPTIONS, certificate, self.size)
 
     def framing(self) -> Framing:
-        return Framing(Turn.chosen(self.rotate, self.mirror), self.masks)
+        return Framing(Orientation.from_options(self.rotate, self.mirror), self.masks)
 
     def config(self) -> pb.StreamConfig:
         sounds = pb.SoundOptions(labels=self.sounds, muted=self.muted, thresholds=self.thresholds)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from earsight_protos.media.turn import Turn
+from earsight_protos.media.orientation import Orientation
 
 Polygon = tuple[tuple[float, float], ...]  # Corners, as shares of the upright width and height.
 BLEED = 2  # How many pixels a bicubic scaler spreads what lies under a mask.
@@ -12,7 +12,7 @@ BLEED = 2  # How many pixels a bicubic scaler spreads what lies under a mask.
 
 @dataclass(frozen=True)
 class Framing:
-    turn: Turn | None = None  # In place of the metadata's.
+    orientation: Orientation | None = None  # In place of the metadata's.
     masks: tuple[Polygon, ...] = ()
     _hidden: dict[tuple[int, ...], np.ndarray] = field(default_factory=dict, compare=False)
 

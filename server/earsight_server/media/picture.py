@@ -6,8 +6,8 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from earsight_protos.media.jpeg import fitted, jpeg
-from earsight_protos.media.turn import Turn
+from earsight_protos.media.jpeg import fitted_size, frame_to_jpeg
+from earsight_protos.media.orientation import Orientation
 
 from . import hdr
 from .framing import AS_STORED, Framing
@@ -43,8 +43,8 @@ class Picture:
         return self._sizes[size]
 
     def jpeg(self) -> bytes:
-        size = fitted(self._frame.width, self._frame.height, MAX_JPEG_SIDE)
-        return jpeg(av.VideoFrame.from_ndarray(self._scaled(VideoReformatter(), *size)))
+        size = fitted_size(self._frame.width, self._frame.height, MAX_JPEG_SIDE)
+        return frame_to_jpeg(av.VideoFrame.from_ndarray(self._scaled(VideoReformatter(), *size)))
 
     def _scaled(self, scaler: VideoReformatter, width: int, height: int) -> np.ndarray:
         with self._lock:
@@ -53,8 +53,8 @@ class Picture:
             pixels = scaler.reformat(
                 self._frame, width, height, format, interpolation="BICUBIC", threads=1
             ).to_ndarray()
-            turn = self._framing.turn or Turn.stored(self._frame)
+            orientation = self._framing.orientation or Orientation.from_metadata(self._frame)
         pixels = pixels if curve is None else hdr.standard(pixels, curve)
-        pixels = pixels.swapaxes(0, 1) if turn.transposed else pixels
-        pixels = pixels[:: -1 if turn.flipped else 1, :: -1 if turn.mirrored else 1]
+        pixels = pixels.swapaxes(0, 1) if orientation.transposed else pixels
+        pixels = pixels[:: -1 if orientation.flipped else 1, :: -1 if orientation.mirrored else 1]
         return self._framing.masked(np.ascontiguousarray(pixels))

@@ -13,8 +13,9 @@ from earsight_protos.limits import (
     MAX_TOP_SCORES,
     MIN_HEARTBEAT_SECONDS,
 )
-from earsight_protos.media.turn import Turn
+from earsight_protos.media.orientation import Orientation
 from earsight_server.errors import BadInput
+from earsight_server.events.verbosity import checked_verbosity
 from earsight_server.media.decode import BarePacket, MediaDecoder, TimedFrame, TrackFormat
 from earsight_server.media.framing import Framing
 
@@ -60,14 +61,10 @@ def checked_framing(config: pb.StreamConfig) -> Framing:
     if given.rotate not in (0, 90, 180, 270):
         raise BadInput(f"config.orientation.rotate is {given.rotate}; it must be 0, 90, 180 or 270")
     return Framing(
-        Turn.chosen(given.rotate if config.HasField("orientation") else None, given.mirror)
+        Orientation.from_options(
+            given.rotate if config.HasField("orientation") else None, given.mirror
+        )
     )
-
-
-def checked_verbosity(given: pb.Verbosity.ValueType) -> pb.Verbosity.ValueType:
-    if given not in pb.Verbosity.values():
-        raise BadInput(f"there is no verbosity {given}")
-    return given or pb.VERBOSITY_NORMAL
 
 
 def decoded_frames(

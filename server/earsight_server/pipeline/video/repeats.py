@@ -1,21 +1,12 @@
 """Gives captioned events their ids, and never says the same thing twice in a row. Plain policy."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from earsight_protos.earsight_pb2 import Caption
+from earsight_protos.gist import gist
 
 from .timeline import Closed, Opened
-
-STEM = 5
-
-
-def _gist(text: str) -> list[str]:
-    """Alike for captions that differ only in articles and word endings."""
-    return [
-        word[:STEM] for word in re.findall(r"\w+", text.lower()) if word not in ("a", "an", "the")
-    ]
 
 
 @dataclass
@@ -36,7 +27,7 @@ class RepeatMerger:
 
     def opened(self, event: Opened, text: str) -> Iterator[Caption]:
         for told in self._open.values():
-            if _gist(told.text) == _gist(text):
+            if gist(told.text) == gist(text):
                 self._open[event.key] = told
                 return
         told = self._open[event.key] = _Told(self._new_id(), text, event.start, event.now)

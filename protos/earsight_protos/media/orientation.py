@@ -11,15 +11,15 @@ from av.sidedata.sidedata import Type as SideData
 
 
 @dataclass(frozen=True)
-class Turn:
-    """Its steps are taken in this order."""
+class Orientation:
+    """The steps that make a picture upright, in the order in which they are taken."""
 
     transposed: bool = False
     mirrored: bool = False
     flipped: bool = False
 
     @classmethod
-    def chosen(cls, clockwise: int | None, mirror: bool) -> Self | None:
+    def from_options(cls, clockwise: int | None, mirror: bool) -> Self | None:
         """None if the choice is left to the metadata."""
         if clockwise is None and not mirror:
             return None
@@ -27,7 +27,7 @@ class Turn:
         return cls(quarters % 2 == 1, (quarters in (1, 2)) != mirror, quarters >= 2)
 
     @classmethod
-    def stored(cls, frame: av.VideoFrame) -> Self:
+    def from_metadata(cls, frame: av.VideoFrame) -> Self:
         matrix = frame.side_data.get(SideData.DISPLAYMATRIX)
         if matrix is None:
             return cls()
@@ -35,7 +35,7 @@ class Turn:
         a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
         return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
 
-    def frame(self, frame: av.VideoFrame) -> av.VideoFrame:
+    def apply(self, frame: av.VideoFrame) -> av.VideoFrame:
         """For frames that are to be encoded again, which loses their metadata."""
         steps = {"transpose": self.transposed, "hflip": self.mirrored, "vflip": self.flipped}
         if not any(steps.values()):
