@@ -1,6 +1,8 @@
 """The page, in a real browser whose camera and microphone play a clip."""
 
+import json
 import os
+import re
 import urllib.error
 import urllib.request
 from contextlib import ExitStack
@@ -11,7 +13,10 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from earsight_protos import earsight_pb2 as pb
+from earsight_protos.statuses import status
 from earsight_server.media.decode import decode_file
+from earsight_server.transports.page.app import page_event
 from tests.support import media, oddities
 from tests.support.cameras import WebCamera, free_port
 from tests.support.running import DIRECT, Server, needs, tool
@@ -27,6 +32,18 @@ Object.defineProperty(window, "speechSynthesis", { value: {
   speak(line) { spoken.push(line.text); setTimeout(line.onend, 300); },
   cancel() {},
 }});
+"""
+# How long each line that has left the alert region had stood there.
+ALERT_TIMES = """
+window.shown = [];
+new MutationObserver((changes) => {
+  for (const { addedNodes, removedNodes } of changes) {
+    for (const node of addedNodes) node.added = performance.now();
+    for (const node of removedNodes) {
+      shown.push([node.textContent, (performance.now() - node.added) / 1000]);
+    }
+  }
+}).observe(document.querySelector("[role=alert]"), { childList: true });
 """
 
 
@@ -126,9 +143,52 @@ def test_a_configured_camera_on_a_wide_screen(page, site):
     expect(page.locator("#picture")).to_have_js_property("naturalWidth", media.WIDTH)
     page.get_by_role("button", name="Describe now").click()
     expect(page.locator("#answer")).to_contain_text("coffee")
+    with page.expect_websocket(lambda socket: "VERBOSITY_QUIET" in socket.url):
+        page.get_by_label("Tell me").select_option("QUIET")
+    expect(page.locator("#caption")).to_have_text("Watching.")
+    page.get_by_label("Tell me").select_option("NORMAL")
+    expect(page.locator("#caption")).to_contain_text("coffee")
+    expect(page.locator("#timeline li", has_text="Seen")).to_have_count(1)
     site.camera.picture = media.flat(0, 1)[0]
     expect(page.get_by_role("alert")).to_have_text("Too dark to describe.")
     assert_accessible(page, "configured")
+
+
+def test_a_screen_reader_has_time_for_every_danger_and_fault(page, site):
+    def danger(id, label):
+        return pb.WatchResponse(sound=pb.Sound(id=id, label=label, priority=pb.PRIORITY_DANGER))
+
+    def burst(socket):
+        socket.send(page_event(pb.WatchResponse(ready=pb.Ready())))
+        socket.send(json.dumps({"type": "smell", "id": 9, "label": "Toast", "text": "Toast"}))
+        for code in ("no_sound", "clear"):
+            socket.send(page_event(pb.WatchResponse(status=status(code, 0))))
+        for response in (danger(1, "Siren"), danger(2, "Glass")):
+            socket.send(page_event(response))
+        sockets.append(socket)
+
+    sockets = []
+    page.route_web_socket(re.compile("api/subscribe"), burst)
+    page.goto(site.server.page)
+    page.evaluate(ALERT_TIMES)
+    page.get_by_label("Source").last.select_option("kitchen")
+    page.get_by_role("button", name="Start").click()
+    expect(page.get_by_role("alert")).to_contain_text("Glass!")
+    sockets[0].send(page_event(pb.WatchResponse(heartbeat=pb.Heartbeat())))
+    expect(page.get_by_role("alert")).to_have_text("The view is clear again.")
+    shown = page.evaluate("shown")
+    assert {text for text, _ in shown} == {"Siren!", "Glass!", status("no_sound", 0).text}
+    assert all(seconds > 0.5 + len(text) / 15 for text, seconds in shown)
+    expect(page.locator("main")).not_to_contain_text("Toast")
+
+
+def test_a_subscription_with_an_unknown_verbosity_is_refused(page, site):
+    page.goto(site.server.page)
+    address = site.server.page.replace("http", "ws") + "api/subscribe?camera=kitchen&verbosity=9"
+    first = (
+        "(url) => new Promise((done) => { new WebSocket(url).onmessage = (m) => done(m.data); })"
+    )
+    assert json.loads(page.evaluate(first, address))["text"] == "there is no verbosity 9"
 
 
 def test_it_says_when_the_server_is_lost_and_goes_on_when_it_is_back(page, models):
@@ -143,7 +203,7 @@ def test_it_says_when_the_server_is_lost_and_goes_on_when_it_is_back(page, model
 
 
 @pytest.mark.parametrize(
-    ("path", "headers", "status"),
+    ("path", "headers", "code"),
     [
         ("", {"Host": "rebound.example"}, 421),
         ("api/cameras", {"Host": "rebound.example"}, 421),
@@ -154,8 +214,8 @@ def test_it_says_when_the_server_is_lost_and_goes_on_when_it_is_back(page, model
         ("api/frame?camera=attic", {}, 404),
     ],
 )
-def test_other_sites_cannot_drive_it(site, path, headers, status):
+def test_other_sites_cannot_drive_it(site, path, headers, code):
     with pytest.raises(urllib.error.HTTPError) as raised:
         DIRECT.open(urllib.request.Request(site.server.page + path, headers=headers))
-    assert raised.value.code == status
+    assert raised.value.code == code
     assert "frame-ancestors 'none'" in raised.value.headers["Content-Security-Policy"]

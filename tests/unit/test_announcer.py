@@ -1,90 +1,154 @@
-"""What the glasses say, and when."""
+"""What the glasses and the page say, and when. Both are played the same scenarios."""
 
+import json
+import random
+import shutil
+import subprocess
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+import pytest
+from google.protobuf.json_format import ParseDict
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earsight import Answer, Caption, Sound, Status
+from earsight import Event, Ready
+from earsight.events import from_response
 from earsight.glasses.announcer import Announcer
+from earsight.kinds import KINDS, SPANS
+from earsight.output.display import readable
+from earsight.output.subtitles import Subtitles
+from earsight_protos import earsight_pb2 as pb
+from earsight_protos.statuses import Code
+from earsight_server.events import kinds as server_kinds
+from earsight_server.transports.page.app import page_event
+from earsight_server.transports.page.site import STATIC
+from tests.support.paths import ROOT
+from tests.support.running import tool
 
-COMMON = {"stream": "", "seq": ""}
+SCENARIOS = tomllib.loads(Path(__file__).with_name("speaking_scenarios.toml").read_text())
+TICKS, LINE_TICKS = 400, 20  # Of 0.1 s.
 
 
-def caption(id, at, text, final=False):
-    return Caption(id=id, start=at, end=at, final=final, text=text, **COMMON)
+def calls(steps, convert):
+    """Each is a tick, the name of an announcer's method, and its arguments."""
+    for step in steps:
+        tick = round(step["at"] * 10)
+        [(name, value)] = [each for each in step.items() if each[0] != "at"]
+        if name == "call":
+            yield tick, *value
+            continue
+        fields = {"end": step["at"]} | value if name in SPANS else value
+        if event := convert(ParseDict({name: fields}, pb.WatchResponse())):
+            yield tick, "add", event, 0
 
 
-def sound(id, at, label, priority="normal", final=False):
-    return Sound(
-        id=id, start=at, end=at, final=final, label=label, score=1, priority=priority, **COMMON
-    )
-
-
-def spoken(arrivals, seconds=2.0, announcer=None):
-    """Takes (time, event) pairs. Gives when each line began, with a dash after one that was cut."""
-    announcer, said, until = announcer or Announcer(), [], None
-    for tick in range(400):
+def said_by_glasses(steps):
+    announcer, said, until = Announcer(), [], None
+    planned = list(calls(steps, from_response))
+    for tick in range(TICKS):
         now = tick / 10
-        for event in (event for at, event in arrivals if round(at * 10) == tick):
-            announcer.hear(event, 0)
-        if until is not None and (now >= until or announcer.must_stop()):
-            announcer.end(now, now >= until)
-            said[-1], until = (said[-1][0], said[-1][1] + "-" * (now < until)), None
+        for _, method, *values in (each for each in planned if each[0] == tick):
+            getattr(announcer, method)(*values)
+        if until is not None and (tick >= until or announcer.must_stop()):
+            announcer.end(now, tick >= until)
+            said[-1][1] += "-" * (tick < until)
+            until = None
         if until is None and (text := announcer.begin(now)):
-            said.append((now, text))
-            until = now + seconds
+            said.append([now, text])
+            until = tick + LINE_TICKS
     return said
 
 
-def test_a_danger_interrupts_and_a_second_horn_is_said_again():
-    horn = "Vehicle horn, car horn, honking"
-    arrivals = [(0, caption(1, 0, "A street."))]
-    arrivals += [(at, sound(2 + at, at, horn, "danger")) for at in (1, 2)]
-    assert spoken(arrivals) == [(0, "A street.-"), (1, "Vehicle horn!"), (3, "Vehicle horn!")]
+@pytest.fixture(scope="module")
+def said_by_page(tmp_path_factory):
+    """Takes several scenarios, so that node starts once."""
+    folder = shutil.copytree(STATIC, tmp_path_factory.mktemp("page") / "static")
+    (folder / "package.json").write_text('{"type": "module"}')  # Or node takes them for scripts.
+    command = [tool("node"), ROOT / "tests/support/speak.mjs", folder / "announcer.js"]
+
+    def run(scenarios, convert=lambda response: json.loads(page_event(response))):
+        planned = [list(calls(steps, convert)) for steps in scenarios]
+        given = json.dumps({"scenarios": planned, "ticks": TICKS, "lineTicks": LINE_TICKS})
+        return json.loads(subprocess.check_output(command, input=given, text=True))
+
+    return run
 
 
-def test_a_caption_that_is_late_overtaken_closed_or_a_repeat_is_not_said():
-    arrivals = [
-        (0, caption(1, 0, "A cat.")),
-        (0.5, caption(2, 0.5, "A door.")),
-        (1, caption(3, 1, "A dog.")),
-        (3, caption(4, 3, "A mistake.")),
-        (3.5, caption(4, 3.5, "A mistake.", final=True)),
-        (10, caption(5, 5, "A car.")),
-        (20, caption(6, 20, "The cat")),
-        (30, caption(7, 30, "A door.")),
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_the_glasses_keep_the_rule(name):
+    assert said_by_glasses(SCENARIOS[name]["steps"]) == SCENARIOS[name]["said"]
+
+
+def test_the_page_keeps_every_rule(said_by_page):
+    said = said_by_page(each["steps"] for each in SCENARIOS.values())
+    expected = {name: each["said"] for name, each in SCENARIOS.items()}
+    assert dict(zip(SCENARIOS, said, strict=True)) == expected
+
+
+def random_step(rng):
+    at, words = (
+        rng.randrange(250) / 10,
+        ["A cat", "the cats.", "A café. It is", "Speech", "Dog, bark"],
+    )
+    text, final = rng.choice(words), rng.random() < 0.3
+    span = {"id": rng.randrange(6), "end": max(0, at - rng.choice([0, 1, 5])), "final": final}
+    choices = [
+        {"caption": span | {"text": text}},
+        {"sound": span | {"label": text, "priority": rng.choice([1, 2])}},
+        {"scene": span | {"label": text}},
+        {"status": {"code": (code := rng.choice(list(Code))), "text": code}},
+        {"answer": {"id": rng.randrange(2), "final": final, "text": text}},
+        {"call": rng.choice([["asked", 1], ["disconnected"], ["remind", "a", "Gone", at]])},
+        {"call": ["mended", "a", "Back"]},
     ]
-    assert [text for _, text in spoken(arrivals)] == ["A cat.", "A dog.", "A door."]
+    return {"at": at} | rng.choice(choices)
 
 
-def test_its_own_voice_is_no_speech_but_a_voice_that_outlasts_it_is():
-    own = [(0, caption(1, 0, "A cat.")), (1, sound(2, 1, "Speech"))]
-    closed, later = (5, sound(2, 3, "Speech", final=True)), (20, sound(3, 20, "Speech"))
-    assert spoken([*own, closed, later]) == [(0, "A cat."), (20, "Speech")]
-    assert [text for _, text in spoken(own)] == ["A cat.", "Speech"]
-
-
-def test_a_fault_that_a_danger_cuts_off_is_said_again():
-    dark = Status(start=0, code="too_dark", text="Too dark.", **COMMON)
-    said = spoken([(0, dark), (1, sound(1, 1, "Siren", "danger"))])
-    assert [text for _, text in said] == ["Too dark.-", "Siren!", "Too dark."]
-
-
-def test_an_answer_is_said_in_whole_sentences_each_once():
-    announcer, texts = Announcer(), ["A cat", "A cat. It is", "A cat. It is grey."]
-    announcer.asked(1)
-    arrivals = [(0, caption(1, 0, "A room."))]
-    for at, text in enumerate(texts):
-        arrivals.append((at / 2, Answer(id=1, start=0, final=at == 2, text=text, **COMMON)))
-    said = spoken(arrivals, announcer=announcer)
-    assert [text for _, text in said] == ["A room.-", "A cat.", "It is grey."]
+def test_the_two_agree_on_any_run_of_events(said_by_page):
+    rng = random.Random(0)
+    runs = [[random_step(rng) for _ in range(25)] for _ in range(100)]
+    said = [said_by_glasses(steps) for steps in runs]
+    assert all(said)
+    assert said_by_page(runs) == said
 
 
 @given(st.lists(st.tuples(st.integers(0, 200), st.integers(0, 100), st.sampled_from("cnd"))))
 def test_nothing_stale_is_ever_said(happenings):
-    arrivals, times = [], {}
+    steps, times = [], {}
     for id, (tick, delay, kind) in enumerate(happenings):
-        times[str(id)] = at = tick / 10
-        priority = "danger" if kind == "d" else "normal"
-        event = caption(id, at, str(id)) if kind == "c" else sound(id, at, str(id), priority)
-        arrivals.append((at + delay / 10, event))
-    assert all(now - times[text.strip("!-")] < 5 for now, text in spoken(arrivals))
+        times[str(id)] = end = tick / 10
+        at, span = end + delay / 10, {"id": id, "end": end}
+        if kind == "c":
+            steps.append({"at": at, "caption": span | {"text": str(id)}})
+        else:
+            sound = span | {"label": str(id), "priority": 2 if kind == "d" else 1}
+            steps += [{"at": at, "sound": sound | {"final": final}} for final in (False, True)]
+    assert all(now - times[text.strip("!-")] < 5 for now, text in said_by_glasses(steps))
+
+
+def test_the_clients_table_has_every_kind_that_the_server_sends():
+    sent = {kind.name for kind in server_kinds.KINDS.values()} - {"heartbeat"}
+    assert {kind.name for kind in KINDS.values()} == sent
+    assert set(KINDS) == set(get_args(Event))
+    assert SPANS == server_kinds.SPANS
+
+
+def test_a_kind_that_has_no_row_is_skipped(said_by_page):
+    @dataclass(frozen=True, kw_only=True)
+    class Smell(Ready):
+        label: str = "Smoke"
+
+    smell = Smell(stream="", seq="", device="", models={}, sounds=[])
+    announcer, subtitles = Announcer(), Subtitles()
+    announcer.add(smell, 0)
+    subtitles.add(smell)
+    assert (announcer.idle, len(subtitles), readable(smell, True, {})) == (True, 0, None)
+
+    def renamed(response):
+        return json.loads(page_event(response)) | {"type": "smell"}
+
+    steps = [{"at": 0, "sound": {"id": 1, "label": "Smoke", "priority": "PRIORITY_DANGER"}}]
+    assert said_by_page([steps], renamed) == [[]]

@@ -1,17 +1,19 @@
 """The page's routes. They carry the contract's requests, and give events as flat JSON."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import aclosing, suppress
-from pathlib import Path
 
 from aiohttp import WSMsgType, web
+from aiohttp.typedefs import Handler
 from google.protobuf.json_format import MessageToDict
 from grpc import StatusCode
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.flat import flat, flat_json
 from earsight_protos.limits import MAX_MESSAGE_BYTES
+from earsight_protos.statuses import topic_of
 from earsight_server.errors import BadInput
 from earsight_server.serving.access import Access, Caller
 from earsight_server.serving.backend import Responses
@@ -20,16 +22,8 @@ from earsight_server.serving.limits import timeout
 from earsight_server.serving.outcomes import Outcome, recorded
 from earsight_server.serving.requests import parsed
 
-from .guard import add_headers, guard
+from .site import STATIC, site
 
-STATIC = Path(__file__).parent / "static"
-# Named here, because some systems' tables call a script plain text.
-TYPES = {
-    ".html": "text/html",
-    ".css": "text/css",
-    ".js": "text/javascript",
-    ".svg": "image/svg+xml",
-}
 STATUSES = {
     StatusCode.INVALID_ARGUMENT: 400,
     StatusCode.UNAUTHENTICATED: 401,
@@ -38,13 +32,15 @@ STATUSES = {
     StatusCode.RESOURCE_EXHAUSTED: 429,
     StatusCode.UNAVAILABLE: 503,
 }
+SUBSCRIBE_QUERY = ("camera", "after", "verbosity")
 COOKIE, COOKIE_SECONDS = "earsight", 365 * 86_400
 
-Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 Route = Callable[[web.Request, Caller, web.WebSocketResponse], Awaitable[web.StreamResponse]]
 
 
 class _Routes:
+    """The handlers of the page's API, each of which makes one call to the hub."""
+
     def __init__(self, hub: Hub, access: Access) -> None:
         self._hub, self._access = hub, access
 
@@ -101,8 +97,8 @@ class _Routes:
         self, request: web.Request, caller: Caller, socket: web.WebSocketResponse
     ) -> web.StreamResponse:
         await socket.prepare(request)
-        camera, after = request.query.get("camera", ""), request.query.get("after", "")
-        responses = self._hub.subscribe(pb.SubscribeRequest(camera=camera, after=after), caller)
+        fields = {name: request.query[name] for name in SUBSCRIBE_QUERY if name in request.query}
+        responses = self._hub.subscribe(parsed(pb.SubscribeRequest, json.dumps(fields)), caller)
         reading = asyncio.create_task(socket.receive())  # Or the browser's goodbye goes unheard.
         try:
             return await self._send(responses, socket)
@@ -115,15 +111,14 @@ class _Routes:
         async with aclosing(responses):
             async for response in responses:
                 async with timeout(self._hub.idle_seconds, "the client has read nothing"):
-                    await socket.send_str(flat_json(flat(response)))
+                    await socket.send_str(page_event(response))
         await socket.close()
         return socket
 
 
 def application(hub: Hub, access: Access, hosts: Iterable[str]) -> web.Application:
     routes = _Routes(hub, access)
-    app = web.Application(middlewares=[guard(hosts)], client_max_size=MAX_MESSAGE_BYTES)
-    app.on_response_prepare.append(add_headers)
+    app = site(STATIC, max_body=MAX_MESSAGE_BYTES, hosts=hosts)
     app.add_routes(
         [
             web.post("/api/sign-in", routes.call("SignIn", routes.sign_in)),
@@ -132,20 +127,15 @@ def application(hub: Hub, access: Access, hosts: Iterable[str]) -> web.Applicati
             web.post("/api/describe", routes.call("Describe", routes.describe)),
             web.get("/api/watch", routes.call("Watch", routes.watch)),
             web.get("/api/subscribe", routes.call("Subscribe", routes.subscribe)),
-            web.get("/", _file(STATIC / "index.html")),
-            *(web.get(f"/{p.name}", _file(p)) for p in STATIC.iterdir() if p.suffix in TYPES),
         ]
     )
     return app
 
 
-def _file(path: Path) -> Handler:
-    body = path.read_bytes()
-
-    async def send(_: web.Request) -> web.Response:
-        return web.Response(body=body, content_type=TYPES[path.suffix], charset="utf-8")
-
-    return send
+def page_event(response: pb.WatchResponse) -> str:
+    """A status also gets its topic, so that the page needs no table of codes."""
+    topic = {"topic": topic_of(response.status.code)} if response.HasField("status") else {}
+    return flat_json(flat(response) | topic)
 
 
 async def _fault(outcome: Outcome, socket: web.WebSocketResponse) -> web.StreamResponse:

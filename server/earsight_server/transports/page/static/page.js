@@ -1,75 +1,54 @@
 // Joins the controls, the source, the view and the voice.
 
+import { FRESH_SECONDS } from "./announcer.js";
 import { Capture, now } from "./capture.js";
 import { CameraSource, OwnSource } from "./sources.js";
 import { View, byId } from "./view.js";
-import { Rank, Voice } from "./voice.js";
+import { Voice } from "./voice.js";
 
-const REMIND_SECONDS = 30;
-const REMEMBERED_CAPTIONS = 256;
-const VOICE = /speech|speak|convers|narrat|babbl|whisper|shout/i;
 const READING = /\b(read|says?|written|printed)\b/i;
 const LAST_EVENTS_MS = 2500; // A file's last moments are still on their way when it ends.
+const BACKLOG_MS = 100;
 
 const view = new View();
 const voice = new Voice(byId("polite"), byId("urgent"));
-const faults = new Map(); // When each that stands was last told.
 let source = null;
 let opening = null;
-let said = [];
+let questions = 0;
 
-function fault(topic, text) {
-  view.state(text, true);
-  if (now() - (faults.get(topic) ?? -Infinity) < REMIND_SECONDS) return;
-  faults.set(topic, now());
-  voice.say(Rank.FAULT, text, topic);
-}
-
-function speak(event, age) {
-  const label = event.label?.split(",")[0];
-  if (event.type === "answer") {
-    if (event.final) voice.say(Rank.ANSWER, event.text, "answer");
-  } else if (event.type === "status") {
-    voice.forget("caption");
-    voice.say(Rank.FAULT, event.text, "view");
-  } else if (event.final) {
-    if (event.retracted) voice.forget("caption");
-  } else if (event.type === "caption") {
-    voice.forget("caption");
-    if (!said.includes(event.text)) voice.say(Rank.CAPTION, event.text, "caption", age);
-    said = [...said.slice(-REMEMBERED_CAPTIONS), event.text];
-  } else if (event.priority === "danger") {
-    voice.say(Rank.DANGER, `${label}!`, event.id, age);
-  } else {
-    voice.say(Rank.SOUND, label, event.id, age);
+function checkDevices(missing) {
+  for (const device of ["camera", "microphone"]) {
+    if (missing.includes(device)) voice.announcer.remind(device, `No ${device}.`, now());
+    else voice.announcer.mended(device, `The ${device} is back.`);
   }
+  view.state(missing.length ? `No ${missing.join(" or ")}.` : "Live.", missing.length > 0);
 }
 
 const listener = {
   event(event, age) {
     if (event.type === "ready") {
-      if (faults.delete("link")) voice.say(Rank.FAULT, "Connected.", "link");
+      voice.announcer.mended("connection", "Connected.");
       view.reset("Watching.");
       view.state("Live.");
     } else if (event.type === "heartbeat") {
-      const missing = source.capture?.missing.join(" or ");
-      if (missing) fault("senses", `No ${missing}.`);
-      else if (faults.delete("senses")) view.state("Live.");
-    } else {
-      const hasMicrophone = source.capture?.video.srcObject;
-      const isOwnVoice = hasMicrophone && VOICE.test(event.label ?? "") && voice.wasSpeaking(age);
-      if (isOwnVoice && !event.final) return;
-      view.add(event);
-      speak(event, age);
+      checkDevices(source.capture?.missing ?? []);
+    } else if (event.type !== "answer" || event.id === questions) {
+      voice.announcer.add(event, now() - age - event.end);
+      if (!voice.announcer.isEcho(event)) view.add(event);
     }
+    // An old danger's closing may be just behind it.
+    if (age > FRESH_SECONDS) setTimeout(() => voice.update(), BACKLOG_MS);
+    else voice.update();
   },
   lost(text) {
     view.reset(text);
-    voice.forget("caption");
-    fault("link", text);
+    view.state(text, true);
+    voice.announcer.disconnected();
+    voice.announcer.remind("connection", text, now());
+    voice.update();
   },
   failed(text) {
-    stop(text, true);
+    end(text, true);
   },
 };
 
@@ -86,17 +65,20 @@ async function start() {
   byId("answer").textContent = "";
   byId("toggle").textContent = "Stop";
   view.state("Starting.");
-  voice.say(Rank.SOUND, "Starting.", "link"); // A phone lets a page speak only once it has in a tap.
+  voice.reset();
+  voice.announcer.hearsItself = choice === ":device";
+  voice.announcer.notice("Starting.", now());
+  voice.update(); // A phone lets a page speak only once it has in a tap.
   if (video.hidden) {
     source = new CameraSource(listener, choice, byId("picture"));
   } else {
     const capture = (opening = new Capture(video));
     const error = await capture.open(file).catch((cause) => cause);
     if (opening !== capture) return capture.close();
-    if (error) return stop(error.message, true);
+    if (error) return end(error.message, true);
     source = new OwnSource(listener, capture);
     video.onended = () => {
-      setTimeout(() => source?.capture === capture && video.ended && stop("The file has ended."), LAST_EVENTS_MS);
+      setTimeout(() => source?.capture === capture && video.ended && end("The file has ended."), LAST_EVENTS_MS);
     };
   }
   source.setVerbosity(byId("verbosity").value);
@@ -104,42 +86,50 @@ async function start() {
   navigator.wakeLock?.request().catch(() => {}); // A phone that sleeps stops its camera.
 }
 
-function stop(text, isFault = false) {
+// A danger or a fault that is waiting is still said.
+function end(text, isFault = false) {
   source?.close();
   opening?.close();
-  [source, opening, said] = [null, null, []];
-  faults.clear();
+  [source, opening] = [null, null];
   byId("toggle").textContent = "Start";
   view.reset(text);
   view.state(text, isFault);
-  voice.silence();
-  voice.say(Rank.FAULT, text, "link");
+  voice.announcer.disconnected();
+  voice.announcer.fault("connection", text);
+  voice.update();
+}
+
+function stop() {
+  voice.reset();
+  end("Stopped.");
 }
 
 function ask(question) {
-  voice.forget("answer");
-  if (!source?.ready) {
-    const text = source ? "No connection." : "Press Start first.";
-    byId("answer").textContent = text;
-    return voice.say(Rank.ANSWER, text, "answer");
+  voice.announcer.asked(++questions);
+  if (source?.ready) {
+    byId("answer").textContent = "Looking…";
+    source.ask(questions, question, READING.test(question));
+  } else if (source) {
+    voice.announcer.fault("connection", (byId("answer").textContent = "No connection."));
+  } else {
+    voice.announcer.notice((byId("answer").textContent = "Press Start first."), now());
   }
-  byId("answer").textContent = "Looking…";
-  source.ask(question, READING.test(question));
+  voice.update();
 }
 
 const isRunning = () => source || opening;
 
 byId("start").onsubmit = (event) => {
   event.preventDefault();
-  if (isRunning()) stop("Stopped.");
+  if (isRunning()) stop();
   else start();
 };
 byId("source").onchange = () => {
-  if (isRunning()) stop("Stopped.");
+  if (isRunning()) stop();
   byId("chooser").hidden = byId("source").value !== ":file";
 };
 byId("file").onchange = () => {
-  if (isRunning()) stop("Stopped.");
+  if (isRunning()) stop();
   if (byId("file").files.length) start();
 };
 byId("describe").onclick = () => ask("");
@@ -152,8 +142,7 @@ byId("ask").onsubmit = (event) => {
 byId("verbosity").onchange = () => source?.setVerbosity(byId("verbosity").value);
 byId("speak").checked = voice.aloud = localStorage.getItem("speak") !== "no";
 byId("speak").onchange = () => {
-  voice.silence();
-  voice.aloud = byId("speak").checked;
+  voice.setAloud(byId("speak").checked);
   localStorage.setItem("speak", voice.aloud ? "yes" : "no");
 };
 document.onkeydown = (event) => {

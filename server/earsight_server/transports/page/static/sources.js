@@ -7,8 +7,8 @@ const RETRY_MS = 1000;
 const PICTURE_MS = 250;
 const MAX_UNSENT_BYTES = 200_000;
 const MAX_LAG_SECONDS = 4;
-const BRIEF_SECONDS = 15;
 
+// A socket that is opened again whenever it is lost, silent or behind.
 class Source {
   verbosity = "NORMAL";
   #heard = 0;
@@ -24,6 +24,7 @@ class Source {
 
   connect() {
     if (this.closed) return;
+    this.#drop();
     const socket = new WebSocket(new URL(this.path(), location.href).href.replace(/^http/, "ws"));
     [this.socket, this.ready, this.#heard] = [socket, false, now()];
     socket.onopen = () => this.opened();
@@ -52,7 +53,7 @@ class Source {
 
   #drop() {
     if (this.socket) {
-      this.socket.onclose = this.socket.onmessage = null;
+      this.socket.onopen = this.socket.onclose = this.socket.onmessage = null;
       this.socket.close();
     }
     [this.socket, this.ready] = [null, false];
@@ -69,7 +70,6 @@ class Source {
 export class OwnSource extends Source {
   #origin;
   #reached;
-  #asks = 0;
   #key = crypto.getRandomValues(new Uint32Array(4)).join("-");
 
   constructor(listener, capture) {
@@ -107,7 +107,6 @@ export class OwnSource extends Source {
 
   take(event) {
     if (event.type === "heartbeat") this.#reached = event.position;
-    if (event.type === "answer" && event.id !== this.#asks) return;
     this.listener.event(event, now() - this.#origin - event.end);
   }
 
@@ -116,9 +115,9 @@ export class OwnSource extends Source {
     if (this.ready) this.socket.send(JSON.stringify({ verbosity: `VERBOSITY_${level}` }));
   }
 
-  async ask(question, detail) {
+  async ask(id, question, detail) {
     const still = detail ? await this.capture.still() : null;
-    if (this.ready) this.socket.send(wire.ask(++this.#asks, question, still));
+    if (this.ready) this.socket.send(wire.ask(id, question, still));
   }
 
   close() {
@@ -130,7 +129,6 @@ export class OwnSource extends Source {
 // One of the server's cameras.
 export class CameraSource extends Source {
   #seq = "";
-  #captioned = -Infinity;
   #replaying = false;
   #asking;
 
@@ -142,7 +140,8 @@ export class CameraSource extends Source {
 
   path() {
     this.#replaying = Boolean(this.#seq);
-    return `api/subscribe?${new URLSearchParams({ camera: this.name, after: this.#seq })}`;
+    const query = { camera: this.name, after: this.#seq, verbosity: `VERBOSITY_${this.verbosity}` };
+    return `api/subscribe?${new URLSearchParams(query)}`;
   }
 
   take(event) {
@@ -150,32 +149,25 @@ export class CameraSource extends Source {
     const time = Date.parse(event.time) / 1000;
     if (event.type === "ready") this.skew = Date.now() / 1000 - time;
     // What is open when one joins still holds. What one has missed may not.
-    const age = this.#replaying ? Date.now() / 1000 - this.skew - time - (event.end - event.start) : 0;
-    this.listener.event(event, this.#isWanted(event) ? age : Infinity);
+    const length = event.end - event.start || 0;
+    this.listener.event(event, this.#replaying ? Date.now() / 1000 - this.skew - time - length : 0);
   }
 
-  // The server tells every subscriber the same, so the choosing is done here.
-  #isWanted(event) {
-    if (this.verbosity === "NORMAL" || event.priority === "danger" || event.final) return true;
-    if (this.verbosity === "QUIET" || event.type === "scene") return false;
-    if (event.type !== "caption") return true;
-    if (now() - this.#captioned < BRIEF_SECONDS) return false;
-    this.#captioned = now();
-    return true;
-  }
-
+  // A subscription's verbosity is fixed, so this takes a new one, which begins with what is open.
   setVerbosity(level) {
     this.verbosity = level;
+    if (this.ready) this.#seq = "";
+    if (this.socket) this.connect();
   }
 
-  async ask(question, detail) {
+  async ask(id, question, detail) {
     this.#asking?.abort();
     const { signal } = (this.#asking = new AbortController());
     const body = JSON.stringify({ camera: this.name, question, detail });
     const { text } = await fetch("api/describe", { method: "POST", body, signal })
       .then((response) => response.json())
       .catch(() => ({ text: "No connection." }));
-    if (!signal.aborted && !this.closed) this.listener.event({ type: "answer", text, final: true }, 0);
+    if (!signal.aborted && !this.closed) this.listener.event({ type: "answer", id, text, final: true }, 0);
   }
 
   async #showPictures() {

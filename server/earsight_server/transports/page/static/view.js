@@ -1,7 +1,8 @@
 // Shows events: the caption, the sound tags and the timeline. Their words are only ever text.
 
+import { kindOf } from "./kinds.js";
+
 const MAX_ENTRIES = 200;
-const KINDS = { caption: "Seen", sound: "Heard", scene: "Place", status: "Status", answer: "Answer" };
 
 export const byId = (id) => document.getElementById(id);
 
@@ -20,26 +21,21 @@ export class View {
   }
 
   state(text, isFault = false) {
-    byId("state").textContent = text;
+    // Writing the same words would have a screen reader say them again.
+    if (byId("state").textContent !== text) byId("state").textContent = text;
     byId("state").classList.toggle("fault", isFault);
   }
 
   add(event) {
-    const text = event.text ?? event.label;
-    if (event.type === "answer") {
-      byId("answer").textContent = text;
-      if (event.final) this.#entry(event, text);
-    } else if (event.type === "status") {
-      byId("caption").textContent = text;
-      this.#entry(event, text);
-    } else if (event.final) {
-      this.#close(event, text);
-    } else {
-      const tag = event.type === "caption" ? null : element("li", event.priority ?? "", text);
-      this.#open.set(event.id, { entry: this.#entry(event, text), tag, text });
-      if (tag) byId("tags").append(tag);
-      else byId("caption").textContent = text;
-    }
+    const kind = kindOf(event);
+    if (!kind) return;
+    const text = event[kind.words];
+    if (kind.isSpan && event.final) return this.#close(event, text);
+    const tag = kind.place === "tags" ? element("li", kind.style ?? "", text) : null;
+    if (tag) byId("tags").append(tag);
+    else byId(kind.place).textContent = text;
+    if (kind.isSpan) this.#open.set(event.id, { entry: this.#entry(event, kind), tag, text });
+    else if (event.final ?? true) this.#entry(event, kind);
   }
 
   #close(event, text) {
@@ -53,13 +49,15 @@ export class View {
     if (standing) byId("caption").textContent = standing.text;
   }
 
-  #entry(event, text) {
-    const isDanger = event.priority === "danger";
+  #entry(event, kind) {
+    // A new subscription is sent again whatever is open.
+    const key = event.seq && `${event.seq} ${event.type} ${event.code}`;
+    const known = key && [...byId("timeline").children].find((each) => each.key === key);
+    if (known) return known;
     const when = new Date(event.time ?? Date.now());
     const time = element("time", "", when.toLocaleTimeString([], { hourCycle: "h23" }));
-    const kind = element("span", "kind", isDanger ? "Danger" : KINDS[event.type]);
-    const entry = element("li", isDanger ? "danger" : "", "");
-    entry.append(time, " ", kind, " ", element("span", "", text));
+    const entry = Object.assign(element("li", kind.style ?? "", ""), { key });
+    entry.append(time, " ", element("span", "kind", kind.heading), " ", element("span", "", event[kind.words]));
     byId("timeline").prepend(entry);
     byId("timeline").children[MAX_ENTRIES]?.remove();
     return entry;

@@ -1,92 +1,89 @@
-// Says one line at a time, by the browser's voice or through a screen reader's live regions.
+// Says an announcer's lines one at a time, by the browser's voice or through a screen reader's live regions.
 
+import { Announcer } from "./announcer.js";
 import { now } from "./capture.js";
 
-export const Rank = { DANGER: 0, FAULT: 1, ANSWER: 2, SOUND: 3, CAPTION: 4 };
-const FRESH_SECONDS = 4;
-const ECHO_SECONDS = 2.5;
 const LETTERS_A_SECOND = 15;
+const READER_DELAY_SECONDS = 0.7; // Before a screen reader begins.
+const VOICE_DELAY_SECONDS = 3;
 const KEPT_LINES = 3;
 
 export class Voice {
+  announcer = new Announcer();
   aloud = true;
-  #waiting = new Map();
   #saying = null;
-  #voiced = -Infinity;
+  #timer;
 
   constructor(polite, urgent) {
     Object.assign(this, { polite, urgent });
   }
 
-  // Whether the microphone may have been hearing this voice, `age` seconds ago.
-  wasSpeaking(age) {
-    return Boolean(this.#saying) || now() - age - this.#voiced < ECHO_SECONDS;
+  // Call it whenever the announcer has been told something.
+  update() {
+    const isOver = now() >= this.#saying?.until;
+    if (isOver || this.announcer.mustStop()) this.#end(isOver);
+    if (!this.#saying && (this.#saying = this.announcer.begin(now()))) this.#begin(this.#saying);
+    clearTimeout(this.#timer);
+    if (this.#saying) this.#timer = setTimeout(() => this.update(), 1000 * (this.#saying.until - now()));
   }
 
-  // A line takes the place of a waiting one on its topic. Without an age, it never goes stale.
-  say(rank, text, topic, age = -Infinity) {
-    if (age > FRESH_SECONDS) return;
-    this.#waiting.set(topic, { rank, text, topic, expires: now() - age + FRESH_SECONDS });
-    const cut = this.#saying;
-    if (cut && rank < cut.rank && rank <= Rank.ANSWER) {
-      if (cut.rank === Rank.FAULT && !this.#waiting.has(cut.topic)) this.#waiting.set(cut.topic, cut);
-      this.#stop();
-    }
-    this.#next();
+  setAloud(aloud) {
+    this.aloud = aloud;
+    this.#end(false);
+    this.update();
   }
 
-  forget(topic) {
-    this.#waiting.delete(topic);
-    if (topic === "answer" && this.#saying?.topic === topic) this.#stop();
+  // Forgets all that was waiting, and all that has been said.
+  reset() {
+    this.#end(false);
+    this.announcer = new Announcer();
   }
 
-  silence() {
-    this.#waiting.clear();
-    this.#stop();
+  #begin(line) {
+    // A voice that is not local would send the words to its maker.
+    const voices = window.speechSynthesis?.getVoices() ?? [];
+    const voice = voices.find((each) => each.localService && each.lang.startsWith("en"));
+    if (this.aloud && voice) this.#speak(line, voice);
+    else this.#write(line);
   }
 
-  #stop() {
-    if (this.#saying) this.#voiced = now();
+  #end(whole) {
+    if (!this.#saying) return;
     this.#saying = null;
+    this.announcer.end(now(), whole);
     window.speechSynthesis?.cancel();
-  }
-
-  #next() {
-    while (!this.#saying && this.#waiting.size) {
-      const [line] = [...this.#waiting.values()].sort((a, b) => a.rank - b.rank);
-      this.#waiting.delete(line.topic);
-      if (now() > line.expires) continue;
-      // A voice that is not local would send the words to its maker.
-      const voices = window.speechSynthesis?.getVoices() ?? [];
-      const voice = voices.find((each) => each.localService && each.lang.startsWith("en"));
-      if (this.aloud && voice) this.#speak(line, voice);
-      else this.#announce(line);
-    }
   }
 
   #speak(line, voice) {
     const utterance = Object.assign(new SpeechSynthesisUtterance(line.text), { voice, rate: 1.15 });
-    const ended = () => {
-      if (this.#saying !== line) return;
-      this.#stop();
-      this.#next();
+    utterance.onend = () => {
+      line.until = now();
+      this.update();
     };
-    utterance.onend = ended;
     utterance.onerror = () => {
-      if (this.#saying === line) this.#announce(line);
-      ended();
+      if (this.#saying === line) this.#write(line);
+      this.update();
     };
-    setTimeout(ended, 3000 + (2000 * line.text.length) / LETTERS_A_SECOND); // Some never say that they have.
-    this.#saying = line;
+    // Some voices never say that they have ended.
+    line.until = now() + VOICE_DELAY_SECONDS + (2 * line.text.length) / LETTERS_A_SECOND;
     speechSynthesis.speak(utterance);
   }
 
-  #announce(line) {
-    const region = line.rank <= Rank.FAULT ? this.urgent : this.polite;
-    if (region === this.urgent) region.replaceChildren();
-    region.append(Object.assign(document.createElement("p"), { textContent: line.text }));
-    while (region.children.length > KEPT_LINES) region.firstChild.remove();
-    this.#voiced = now() + line.text.length / LETTERS_A_SECOND;
+  // A screen reader does not say when it has finished, so a line is given as long as it takes to say.
+  #write(line) {
+    line.until = now() + READER_DELAY_SECONDS + line.text.length / LETTERS_A_SECOND;
+    const paragraph = Object.assign(document.createElement("p"), { textContent: line.text, until: line.until });
+    if (line.isUrgent) {
+      // A danger does not wait for a fault to be read, but goes in front of it.
+      for (const old of [...this.urgent.children]) {
+        if (old.until <= now()) old.remove();
+        else setTimeout(() => old.remove(), 1000 * (old.until - now()));
+      }
+      this.urgent.prepend(paragraph);
+    } else {
+      this.polite.append(paragraph);
+      this.polite.children[this.polite.children.length - KEPT_LINES - 1]?.remove();
+    }
   }
 }
 
