@@ -2,10 +2,12 @@
 
 import csv
 import json
+import os
 import re
 import shutil
 import subprocess
 import urllib.error
+import urllib.request
 
 import numpy as np
 import pytest
@@ -55,6 +57,7 @@ def fill(sheet):
     return rows
 
 
+@pytest.mark.slow
 def test_two_sounds_taught_from_ten_answers_are_tagged_in_unseen_audio(home, own_models, tmp_path):
     (home / "broken.wav").write_text("not audio")
     sheet = tmp_path / "labels.csv"
@@ -109,6 +112,7 @@ def test_each_kind_of_method_is_served_as_it_was_trained(method, home, models, t
     assert classifier.verdict(lesson.pool.scaled([0])[0]) == "Doorbell"
 
 
+@pytest.mark.slow
 def test_the_page_works_from_the_keyboard_and_resumes_after_a_crash(home, own_models):
     command = [*COMMAND, "teach", home, "--labels=10", "--no-browser", f"--models={own_models}"]
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -133,6 +137,14 @@ def test_the_page_works_from_the_keyboard_and_resumes_after_a_crash(home, own_mo
                 url = first.stdout.readline().split()[-1]
                 with pytest.raises(urllib.error.HTTPError, match="404"):
                     DIRECT.open(url.rsplit("/", 2)[0] + "/state")
+                for address, headers, code in [
+                    (url.rsplit("/", 2)[0] + "/guess/", {}, "404"),
+                    (url.rsplit("/", 2)[0] + "/guess/state", {}, "404"),
+                    (url + "state", {"Origin": "http://other.example"}, "403"),
+                    (url, {"Host": "rebound.example"}, "421"),
+                ]:
+                    with pytest.raises(urllib.error.HTTPError, match=code):
+                        DIRECT.open(urllib.request.Request(address, headers=headers))
                 page.goto(url)
                 expect(page.get_by_role("status")).to_contain_text("Clip 1 of 10")
                 page.keyboard.type("n=1+1\n")
@@ -142,6 +154,8 @@ def test_the_page_works_from_the_keyboard_and_resumes_after_a_crash(home, own_mo
                 expect(page.locator("#labels button")).to_have_text("1 a <img src=x>")
                 page.keyboard.press("b")
                 expect(page.locator("audio")).to_have_js_property("duration", 1.75)
+                if folder := os.environ.get("EARSIGHT_SCREENSHOTS"):
+                    page.screenshot(path=f"{folder}/teach.png", full_page=True)
                 for number in range(1, 5):
                     answer(page, number)
             finally:

@@ -1,50 +1,111 @@
 """Asks on a page that is served to this machine alone, at an address that cannot be guessed."""
 
-import json
+import asyncio
 import secrets
-import threading
-from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+import socket
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+from aiohttp import web
+from aiohttp.typedefs import Handler
 from pydantic import BaseModel
+
+from earsight_server.transports.page.site import site
 
 from .lesson import Clip, Lesson
 
 STATIC = Path(__file__).with_name("static")
-FILES = {"": ("page.html", "text/html"), "page.js": ("page.js", "text/javascript")}
-FILES |= {"page.css": ("page.css", "text/css")}
-HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
-    "Cache-Control": "no-store",
-    "Referrer-Policy": "no-referrer",
-    "X-Content-Type-Options": "nosniff",
-}
+ROOT = "/{secret}/"
 MAX_BODY = 4096
+SHUTDOWN_SECONDS = 1.0
 
 
 class Answer(BaseModel):
+    """The label that the user has given a clip."""
+
     clip: str
     label: str
 
 
-class Page(ThreadingHTTPServer):
-    """`serve_forever` returns when the user finishes."""
+class Page:
+    """The teaching page's server. The lesson works on the event loop, so one request at a time."""
 
     def __init__(self, lesson: Lesson, port: int) -> None:
-        self.lesson, self.lock = lesson, threading.Lock()
-        self.root = f"/{secrets.token_urlsafe(16)}/"
-        self.shown: dict[str, Clip] = {}
-        self.state()  # The slow part, before anyone waits on it.
-        super().__init__(("127.0.0.1", port), _Request)
-        self.url = f"http://127.0.0.1:{self.server_port}{self.root}"
+        self._lesson, self._secret = lesson, secrets.token_urlsafe(16)
+        self._shown: dict[str, Clip] = {}
+        self._finished = asyncio.Event()
+        self._state()  # The slow part, before anyone waits on it.
+        self._socket = socket.create_server(("127.0.0.1", port))
+        self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}/{self._secret}/"
 
-    def state(self) -> dict[str, Any]:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._socket.close()
+
+    def serve_forever(self) -> None:
+        """Returns when the user finishes."""
+        asyncio.run(self._serve())
+
+    async def _serve(self) -> None:
+        # No access log, because requests hold the page's secret address.
+        runner = web.AppRunner(self._app(), access_log=None, shutdown_timeout=SHUTDOWN_SECONDS)
+        await runner.setup()
+        try:
+            await web.SockSite(runner, self._socket).start()
+            await self._finished.wait()
+        finally:
+            await runner.cleanup()
+
+    def _app(self) -> web.Application:
+        @web.middleware
+        async def require_secret(request: web.Request, handler: Handler) -> web.StreamResponse:
+            given = request.match_info.get("secret", "").encode(errors="replace")
+            if not secrets.compare_digest(given, self._secret.encode()):
+                raise web.HTTPNotFound
+            return await handler(request)
+
+        app = site(STATIC, max_body=MAX_BODY, root=ROOT)
+        app.middlewares.append(require_secret)
+        app.add_routes(
+            [
+                web.get(ROOT + "state", self._get_state),
+                web.post(ROOT + "answer", self._answer),
+                web.post(ROOT + "finish", self._finish),
+                web.get(ROOT + "{clip}", self._get_clip),
+            ]
+        )
+        return app
+
+    async def _get_state(self, _: web.Request) -> web.Response:
+        return web.json_response(self._state())
+
+    async def _get_clip(self, request: web.Request) -> web.Response:
+        if not (clip := self._shown.get(request.match_info["clip"])):
+            raise web.HTTPNotFound
+        self._lesson.write_excerpts([clip])
+        return web.Response(body=self._lesson.excerpt(clip).read_bytes(), content_type="audio/wav")
+
+    async def _answer(self, request: web.Request) -> web.Response:
+        try:
+            answer = Answer.model_validate_json(await request.read())
+            if answer.clip not in self._shown:
+                raise ValueError("that clip was not asked about")
+            self._lesson.notebook.record({answer.clip: answer.label})
+            return web.json_response(self._state())
+        except (ValueError, OSError, web.HTTPRequestEntityTooLarge) as error:
+            return web.json_response({"error": str(error)}, status=400)
+
+    async def _finish(self, _: web.Request) -> web.Response:
+        self._finished.set()
+        return web.json_response({})
+
+    def _state(self) -> dict[str, Any]:
         """The answered clips, and then the next question if there is one."""
-        lesson = self.lesson
+        lesson = self._lesson
         clips = [*(lesson.clips[number] for number in lesson.answers), *lesson.questions()[:1]]
-        self.shown |= {clip.name: clip for clip in clips}
+        self._shown |= {clip.name: clip for clip in clips}
         rows = [
             {
                 "name": clip.name,
@@ -54,62 +115,3 @@ class Page(ThreadingHTTPServer):
             for clip in clips
         ]
         return {"clips": rows, "total": lesson.budget, "labels": lesson.notebook.labels}
-
-
-class _Request(BaseHTTPRequestHandler):
-    server: Page
-    timeout = 30
-
-    def do_GET(self) -> None:
-        page, name = self.server, self._name()
-        with page.lock:
-            if name in FILES:
-                file, kind = FILES[name]
-                self._reply((STATIC / file).read_bytes(), f"{kind}; charset=utf-8")
-            elif name == "state":
-                self._json(page.state())
-            elif clip := page.shown.get(name or ""):
-                page.lesson.write_excerpts([clip])
-                self._reply(page.lesson.excerpt(clip).read_bytes(), "audio/wav")
-            else:
-                self.send_error(HTTPStatus.NOT_FOUND)
-
-    def do_POST(self) -> None:
-        page, name = self.server, self._name()
-        if name == "finish":
-            self._json({})
-            return page.shutdown()
-        if name != "answer":
-            return self.send_error(HTTPStatus.NOT_FOUND)
-        try:
-            size = min(max(int(self.headers["Content-Length"] or 0), 0), MAX_BODY)
-            answer = Answer.model_validate_json(self.rfile.read(size))
-            with page.lock:
-                if answer.clip not in page.shown:
-                    raise ValueError("that clip was not asked about")
-                page.lesson.notebook.record({answer.clip: answer.label})
-                self._json(page.state())
-        except (ValueError, OSError) as error:
-            self._json({"error": str(error)}, HTTPStatus.BAD_REQUEST)
-
-    def _name(self) -> str | None:
-        root = self.server.root
-        ours = secrets.compare_digest(self.path[: len(root)].encode(), root.encode())
-        return self.path[len(root) :] if ours else None
-
-    def _json(self, value: object, status: int = HTTPStatus.OK) -> None:
-        self._reply(json.dumps(value).encode(), "application/json", status)
-
-    def _reply(self, content: bytes, kind: str, status: int = HTTPStatus.OK) -> None:
-        self.send_response(status)
-        for name, value in {
-            "Content-Type": kind,
-            "Content-Length": len(content),
-            **HEADERS,
-        }.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(content)
-
-    def log_message(self, format: str, *args: Any) -> None:
-        """Requests hold the page's secret address."""
