@@ -11,38 +11,31 @@ import numpy as np
 
 from benchmarks.support import recordings
 from benchmarks.support.harness import add_server_flags, machine
-from benchmarks.support.playing import Heard, caption_delays, played, sound_lags
+from benchmarks.support.playing import Heard, caption_delays, played, sound_delays, sound_lags
 from benchmarks.support.recordings import Recording
-from earsight import AsyncClient, EarsightError
+from earsight import AsyncClient, Status
 from earsight_models.proposer.footage import footage
 from tests.support.running import Server
 
-SPREAD, RETRYING_SECONDS = 7.7, 45
+SPREAD = 7.7
 
 
-async def offered(
-    address: str, each: list[Recording], first: int
-) -> tuple[list[Heard], list[float]]:
-    """The first so many start as they do alone, with the rest among them. A refused one comes back
-    when it is told to. Also returns how long each refusal took."""
-    began, refusals = time.monotonic() + 1, []
+async def offered(address: str, each: list[Recording], first: int) -> list[Heard]:
+    """The first so many start as they do alone, and the rest after them."""
     starts = np.linspace(0, SPREAD, first, endpoint=False)
     starts = [*starts, *np.linspace(starts[-1] + 0.1, 2 * SPREAD, len(each) - first)]
+    began = time.monotonic() + 1
 
     async def one(client: AsyncClient, recording: Recording, start: float) -> Heard:
         await asyncio.sleep(began + start - time.monotonic())
-        while (origin := time.monotonic()) < began + RETRYING_SECONDS:
-            try:
-                return await played(client, recording, origin)
-            except EarsightError as error:
-                if not error.retry_after:
-                    raise
-                refusals.append(time.monotonic() - origin)
-                await asyncio.sleep(error.retry_after)
-        return []
+        return await played(client, recording, time.monotonic())
 
     async with AsyncClient(address) as client:
-        return await asyncio.gather(*map(one, cycle([client]), each, starts)), refusals
+        return await asyncio.gather(*map(one, cycle([client]), each, starts))
+
+
+def was_paused(heard: Heard) -> bool:
+    return any(isinstance(event, Status) and event.code == "video_paused" for _, event in heard)
 
 
 def main() -> None:
@@ -61,13 +54,13 @@ def main() -> None:
         print(f"The server gives its capacity as {own}")
         for count in (capacity, 3 * capacity):
             each = list(islice(cycle(made), count))
-            heard, refusals = asyncio.run(offered(server.address, each, capacity))
-            admitted = [(r, h) for r, h in zip(each, heard, strict=True) if h]
-            captions = caption_delays(*zip(*admitted, strict=True))
+            heard = asyncio.run(offered(server.address, each, capacity))
+            shown = [(r, h) for r, h in zip(each, heard, strict=True) if not was_paused(h)]
+            captions = caption_delays(*zip(*shown, strict=True))
             p95.append(captions.percentile(95))
-            print(f"{count} offered, {len(admitted)} admitted: captions {captions}")
+            print(f"{count} offered, {len(shown)} with video throughout: captions {captions}")
             print(f"  sounds' lag {sound_lags(heard)}")
-            print(f"  {len(refusals)} refusals, the slowest in {max(refusals, default=0):.2f} s")
+            print(f"  dangers, on all streams: {sound_delays(each, heard)}")
         print(f"p95 at 3x is {p95[1] / p95[0]:.2f}x that at capacity")
         print(
             f"Running: {server.process.poll() is None}; faults: {server.log().count('Traceback')}"

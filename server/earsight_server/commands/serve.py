@@ -37,7 +37,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add("--config", type=Path, metavar="FILE", help="a TOML file of settings")
     add("--device", choices=["auto", "cpu", "cuda"])
     add("--models", type=Path, metavar="DIR", help="the bundle's folder")
-    about = "how many busy cameras it admits (default: measured; 0 admits all)"
+    about = "how many busy cameras get video (default: measured; 0 means no limit)"
     add("--capacity", type=float, metavar="N", help=about)
     add("--log-format", choices=["text", "json"])
     about = "a proxy provides TLS and authentication, so listen beyond loopback without them"
