@@ -1,11 +1,14 @@
 """What the server tells. Every `start` and `end` is in seconds from the start of the stream."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Literal, get_args
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.flat import flat, flat_json
+
+Outcome = Literal["answered", "absent", "unsure", "declined", "unusable"]
+Box = list[float]  # Left, top, right and bottom, as shares of the upright picture.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +96,8 @@ class Answer(_Event):
     start: float
     final: bool
     text: str
+    outcome: Outcome = "answered"  # Provisional until `final`.
+    boxes: list[Box] = field(default_factory=list, hash=False)
 
 
 Event = Ready | Caption | Sound | Scene | Scores | Status | Answer

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from google.protobuf.message import Message
 
 from earsight_protos import earsight_pb2 as pb
+from earsight_protos.flat import flat_fields
 
+from .events import Box, Outcome
 from .media import Verbosity, verbosity_value
 
 Result = TypeVar("Result")
@@ -27,11 +29,23 @@ class Filter:
     muted: Sequence[str] = ()  # Sounds to leave out. Only its own name here turns a danger off.
 
 
-class Description(NamedTuple):
-    """The reply to `describe`."""
-
+class _TextAndCondition(NamedTuple):
     text: str
-    condition: str  # Unless it is "clear", `text` only says why there is no description.
+    condition: str  # Unless it is "clear", the view was not described.
+
+
+class Description(_TextAndCondition):
+    """The reply to `describe`. It unpacks as its text and the view's condition."""
+
+    outcome: Outcome = "answered"
+    boxes: Sequence[Box] = ()
+
+    @classmethod
+    def of(cls, reply: pb.DescribeResponse) -> Self:
+        description = cls(reply.text, reply.condition)
+        values = flat_fields(reply)
+        description.outcome, description.boxes = values["outcome"], values["boxes"]
+        return description
 
 
 class UnaryCall(NamedTuple, Generic[Result]):
@@ -68,4 +82,4 @@ def describe_call(
         raise TypeError("give an image or a camera, and not both")
     view: dict[str, Any] = {"image": image, "camera": camera}
     request = pb.DescribeRequest(**view, question=question, brief=brief, detail=detail)
-    return UnaryCall("Describe", request, lambda reply: Description(reply.text, reply.condition))
+    return UnaryCall("Describe", request, Description.of)

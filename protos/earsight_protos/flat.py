@@ -14,13 +14,15 @@ def event_of(response: pb.WatchResponse) -> Any:
 
 def flat(response: pb.WatchResponse) -> dict[str, Any]:
     """It goes by the contract's own description, so a new kind of event needs nothing here."""
-    event = event_of(response)
-    values = {"type": response.WhichOneof("event") or "heartbeat"}
-    values |= {
-        each.name: _plain(each, getattr(event, each.name)) for each in event.DESCRIPTOR.fields
-    }
+    values = {"type": response.WhichOneof("event") or "heartbeat"} | flat_fields(event_of(response))
     time = response.time.ToDatetime(UTC) if response.HasField("time") else None
     return values | {"stream": response.stream, "seq": response.seq, "time": time}
+
+
+def flat_fields(message: Any) -> dict[str, Any]:
+    return {
+        each.name: _plain(each, getattr(message, each.name)) for each in message.DESCRIPTOR.fields
+    }
 
 
 def _plain(described: Any, value: Any) -> Any:

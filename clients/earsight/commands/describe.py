@@ -25,8 +25,12 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add_server_flags(parser)
     add("--ask", default="", metavar="QUESTION", help="answer this, in place of a description")
     add("--brief", action="store_true", help="one short sentence")
-    add("--detail", action="store_true", help="read it in tiles: slower, but sees small print")
-    add("--json", action="store_true", help="print the text and the view's condition as JSON")
+    add("--detail", action="store_true", help="look closer, and add any print to a description")
+    add(
+        "--json",
+        action="store_true",
+        help="print the text, the view's condition, the outcome and boxes",
+    )
     args = parser.parse_args(argv)
     if args.camera:
         args.server = args.server or DEFAULT_ADDRESS
@@ -35,7 +39,8 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         reply = client.describe(
             image, camera=args.camera, question=args.ask, brief=args.brief, detail=args.detail
         )
-    print(json.dumps(reply._asdict()) if args.json else printable(reply.text))
+    values = reply._asdict() | {"outcome": reply.outcome, "boxes": reply.boxes}
+    print(json.dumps(values) if args.json else printable(reply.text))
 
 
 def _image_to_send(path: str) -> bytes:

@@ -113,6 +113,11 @@ class Announcer:
             self._answer_said += line.text
         return line.text.strip()
 
+    def whole_of(self, line: str) -> str:
+        """An answer is said a sentence at a time, and repeated whole."""
+        is_answer = self._saying and self._saying.rank == Rank.ANSWER
+        return self._answer_said if is_answer else line
+
     def end(self, now: float, whole: bool) -> None:
         """A danger or a fault that was cut off is said again."""
         line, self._saying, self._last_ended = self._saying, None, now

@@ -11,6 +11,7 @@ from typing import Any
 
 from earsight.client import Client
 from earsight.errors import EarsightError
+from earsight.events import Answer
 from earsight.media import VERBOSITIES, Ask, SetVerbosity, StreamOptions
 from earsight.output.display import printable
 from earsight_protos.limits import MAX_QUESTION_LENGTH
@@ -26,7 +27,19 @@ RETRY_SECONDS = 0.5
 DEVICE_TIMEOUT_SECONDS = 3.0
 DEVICE_NAMES = {"video": "camera", "audio": "microphone"}
 FATAL_CODES = ("INVALID_ARGUMENT", "UNIMPLEMENTED", "UNAUTHENTICATED", "PERMISSION_DENIED")
-READING = re.compile(r"\b(read|says?|written|printed)\b", re.IGNORECASE)
+# These get a sharper picture than the video's.
+READING = re.compile(
+    r"\b(read|say|writ|print|text|label|code|barcode|date"
+    r"|expir|best|total|price|contain|ingredi|allerg)",
+    re.IGNORECASE,
+)
+REPEAT = re.compile(
+    r"(please )?(repeat( that| it)?|(say (that|it) )?again|pardon|what did you say)( please)?"
+)
+HELP = (
+    "Ask what is there, how many, or where. Say: read it. What was that? What did I miss? "
+    "Tell me when you see a door. Repeat that. Stop. Quiet, brief, or normal."
+)
 
 
 class Session:
@@ -47,7 +60,7 @@ class Session:
         self._announcer, self._connection = Announcer(), self._new_connection()
         self._connected = self._speaking = False
         self._retry_at = math.inf
-        self._questions = 0
+        self._questions, self._last_said = 0, "I have said nothing yet."
 
     def run(self) -> None:
         """Until a recording has ended, and all has been said."""
@@ -111,11 +124,13 @@ class Session:
                 self._announcer.mended(kind, f"The {DEVICE_NAMES[kind]} is back.")
 
     def _run_command(self, command: str) -> None:
-        level: Any = command.lower()
+        level: Any = command.lower().rstrip(".?! ")
         if level in VERBOSITIES:
             self._options["verbosity"] = level
             self._connection.controls.put(SetVerbosity(level))
             self._announcer.fault("verbosity", f"{level.capitalize()}.")
+        elif level == "help" or REPEAT.fullmatch(level):
+            self._reply(HELP if level == "help" else self._last_said)
         elif not self._connected:
             self._announcer.fault("connection", "No connection.")
         elif len(command) > MAX_QUESTION_LENGTH:
@@ -131,6 +146,13 @@ class Session:
             self._announcer.asked(self._questions)
             self._connection.controls.put(Ask(command, data, self._questions))
 
+    def _reply(self, text: str) -> None:
+        """As an answer of the server's, so that a danger or a new question cuts it off."""
+        self._questions += 1
+        self._announcer.asked(self._questions)
+        own = Answer(stream="", seq="", id=self._questions, start=0, final=True, text=text)
+        self._announcer.add(own, 0)
+
     def _speak(self, now: float) -> None:
         if self._speaking and ((whole := self._voice.has_ended()) or self._announcer.must_stop()):
             self._voice.stop()
@@ -139,7 +161,7 @@ class Session:
         if not self._speaking and (text := self._announcer.begin(now)):
             print(printable(text), flush=True)
             self._voice.begin(text)
-            self._speaking = True
+            self._speaking, self._last_said = True, self._announcer.whole_of(text)
 
     def _say_stopped(self) -> None:
         self._voice.stop()

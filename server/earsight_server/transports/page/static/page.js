@@ -6,7 +6,7 @@ import { CameraSource, OwnSource } from "./sources.js";
 import { View, byId } from "./view.js";
 import { Voice } from "./voice.js";
 
-const READING = /\b(read|says?|written|printed)\b/i;
+const READING = /\b(read|say|writ|print|text|label|code|barcode|date|expir|best|total|price|contain|ingredi|allerg)/i;
 const LAST_EVENTS_MS = 2500; // A file's last moments are still on their way when it ends.
 const BACKLOG_MS = 100;
 
