@@ -4,7 +4,7 @@ import numpy as np
 
 BAND_BINS = 25  # 100 Hz, in a block of a quarter of a second.
 CANCELLED_BELOW = 0.4  # Of the power that the mean of unrelated channels would have.
-LEAST_OFFSET, OFFSET_SHARE = 1e-4, 0.25  # Of full scale, and of the sound's own deviation.
+LEAST_OFFSET = 1e-4  # Of full scale.
 
 
 def downmix(block: np.ndarray) -> np.ndarray:
@@ -35,9 +35,9 @@ class OffsetRemover:
 
     def remove(self, block: np.ndarray) -> np.ndarray:
         offset = float(block.mean())
-        if abs(offset) < LEAST_OFFSET or not (
-            self._offset or abs(offset) > OFFSET_SHARE * block.std()
-        ):
+        # A rumble has a mean too, but one that is small beside it, and keeps changing its sign.
+        goes_on = offset * (self._offset or 0) > 0
+        if abs(offset) < LEAST_OFFSET or not (goes_on or abs(offset) > block.std()):
             offset = 0.0
         before, self._offset = offset if self._offset is None else self._offset, offset
         if not (before or offset):
