@@ -106,6 +106,9 @@ class Manifest(_message.Message):
     TAUGHT_FIELD_NUMBER: _builtins.int
     CLIP_CAPTIONERS_FIELD_NUMBER: _builtins.int
     CHECKSUMS_FIELD_NUMBER: _builtins.int
+    DETECTOR_FIELD_NUMBER: _builtins.int
+    IMAGE_TEXT_FIELD_NUMBER: _builtins.int
+    SENTENCE_ENCODER_FIELD_NUMBER: _builtins.int
     format: _builtins.int
     """The version of the bundle format."""
     target: _builtins.str
@@ -152,6 +155,18 @@ class Manifest(_message.Message):
     def checksums(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """The CRC-32 of each file, by its path."""
 
+    @_builtins.property
+    def detector(self) -> Global___DetectorModel:
+        """Finds objects."""
+
+    @_builtins.property
+    def image_text(self) -> Global___ImageTextModel:
+        """Says how well any words fit a picture."""
+
+    @_builtins.property
+    def sentence_encoder(self) -> Global___SentenceModel:
+        """Says how alike two texts are in meaning."""
+
     def __init__(
         self,
         *,
@@ -168,14 +183,133 @@ class Manifest(_message.Message):
         taught: _abc.Iterable[Global___SoundModel] | None = ...,
         clip_captioners: _abc.Iterable[Global___ClipCaptioner] | None = ...,
         checksums: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        detector: Global___DetectorModel | None = ...,
+        image_text: Global___ImageTextModel | None = ...,
+        sentence_encoder: Global___SentenceModel | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["appearance", b"appearance", "motion", b"motion", "proposer", b"proposer", "scene", b"scene", "sound", b"sound"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["appearance", b"appearance", "detector", b"detector", "image_text", b"image_text", "motion", b"motion", "proposer", b"proposer", "scene", b"scene", "sentence_encoder", b"sentence_encoder", "sound", b"sound"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["appearance", b"appearance", "captioners", b"captioners", "checksums", b"checksums", "clip_captioners", b"clip_captioners", "files", b"files", "folder", b"folder", "format", b"format", "motion", b"motion", "proposer", b"proposer", "scene", b"scene", "sound", b"sound", "target", b"target", "taught", b"taught"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["appearance", b"appearance", "captioners", b"captioners", "checksums", b"checksums", "clip_captioners", b"clip_captioners", "detector", b"detector", "files", b"files", "folder", b"folder", "format", b"format", "image_text", b"image_text", "motion", b"motion", "proposer", b"proposer", "scene", b"scene", "sentence_encoder", b"sentence_encoder", "sound", b"sound", "target", b"target", "taught", b"taught"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Manifest: _TypeAlias = Manifest  # noqa: Y015
+
+@_typing.final
+class DetectorModel(_message.Message):
+    """A graph from uint8 RGB `pixels` of any size to `boxes`, and each one's `chances` of each label."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: _builtins.int
+    GRAPH_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    AREA_FIELD_NUMBER: _builtins.int
+    source: _builtins.str
+    """Where the weights came from."""
+    graph: _builtins.str
+    """The graph's path."""
+    area: _builtins.int
+    """About how many pixels a picture is scaled to."""
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What each chance stands for."""
+
+    def __init__(
+        self,
+        *,
+        source: _builtins.str = ...,
+        graph: _builtins.str = ...,
+        labels: _abc.Iterable[_builtins.str] | None = ...,
+        area: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["area", b"area", "graph", b"graph", "labels", b"labels", "source", b"source"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DetectorModel: _TypeAlias = DetectorModel  # noqa: Y015
+
+@_typing.final
+class ImageTextModel(_message.Message):
+    """Two graphs that give a picture and a text a unit `vector` each, in one space."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: _builtins.int
+    IMAGE_GRAPH_FIELD_NUMBER: _builtins.int
+    TEXT_GRAPH_FIELD_NUMBER: _builtins.int
+    TOKENIZER_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    SCALE_FIELD_NUMBER: _builtins.int
+    BIAS_FIELD_NUMBER: _builtins.int
+    VOCABULARY_FIELD_NUMBER: _builtins.int
+    source: _builtins.str
+    """Where the weights came from. Vectors of two sources cannot be compared."""
+    image_graph: _builtins.str
+    """The path of the graph that takes uint8 RGB `pixels`."""
+    text_graph: _builtins.str
+    """The path of the graph that takes int64 `tokens`."""
+    tokenizer: _builtins.str
+    """The path of the tokenizer, which also cuts and pads a text to the length that the graph takes."""
+    size: _builtins.int
+    """The width and height of a picture."""
+    scale: _builtins.float
+    """The log odds that a text describes a picture are `scale` times their cosine, plus `bias`."""
+    bias: _builtins.float
+    """See `scale`."""
+    vocabulary: _builtins.str
+    """The path of a NumPy .npz file of `texts` and their `vectors`, which then need no graph."""
+    def __init__(
+        self,
+        *,
+        source: _builtins.str = ...,
+        image_graph: _builtins.str = ...,
+        text_graph: _builtins.str = ...,
+        tokenizer: _builtins.str = ...,
+        size: _builtins.int = ...,
+        scale: _builtins.float = ...,
+        bias: _builtins.float = ...,
+        vocabulary: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bias", b"bias", "image_graph", b"image_graph", "scale", b"scale", "size", b"size", "source", b"source", "text_graph", b"text_graph", "tokenizer", b"tokenizer", "vocabulary", b"vocabulary"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImageTextModel: _TypeAlias = ImageTextModel  # noqa: Y015
+
+@_typing.final
+class SentenceModel(_message.Message):
+    """A graph from int64 `tokens`, padded with zeros, to a unit `vector`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: _builtins.int
+    GRAPH_FIELD_NUMBER: _builtins.int
+    TOKENIZER_FIELD_NUMBER: _builtins.int
+    source: _builtins.str
+    """Where the weights came from."""
+    graph: _builtins.str
+    """The graph's path."""
+    tokenizer: _builtins.str
+    """The path of the tokenizer."""
+    def __init__(
+        self,
+        *,
+        source: _builtins.str = ...,
+        graph: _builtins.str = ...,
+        tokenizer: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["graph", b"graph", "source", b"source", "tokenizer", b"tokenizer"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SentenceModel: _TypeAlias = SentenceModel  # noqa: Y015
 
 @_typing.final
 class FeatureModel(_message.Message):

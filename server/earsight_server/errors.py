@@ -11,6 +11,10 @@ class BadSetup(ValueError):
     """A bundle, a checkpoint, a setting or a device cannot be used."""
 
 
+class MissingModel(BadSetup):
+    """The bundle lacks a model that only some work needs. The message says how to add it."""
+
+
 class NotFound(LookupError):
     """No such camera, or no such frame."""
 

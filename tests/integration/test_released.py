@@ -48,8 +48,14 @@ def test_a_bundle_of_format_5_is_whole_and_tells_what_it_told(released):
     bundle.require_undamaged()
     assert (read_manifest(bundle.folder.parent).format, bundle.manifest.format) == (5, FORMAT)
     assert set(bundle.manifest.checksums) == {path.name for path in bundle.folder.iterdir()}
-    with Server(released / "bundle") as server, Client(server.address) as client:
-        assert told(client) == RESULTS["told"]
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(released / "empty")}
+    with Server(released / "bundle", env=offline) as server, Client(server.address) as client:
+        now = told(client)
+        assert now["answer"].endswith("run `earsight export --upgrade`.")  # It lacks those models.
+        assert now == RESULTS["told"] | {"answer": now["answer"]}
+        assert "cannot be had from huggingface.co" in server.log()
+        assert "run `earsight export --upgrade" in server.log()
+    assert read_manifest(released / "bundle").format == 5
     assert RESULTS["told"]["day"] == TAUGHT
 
 

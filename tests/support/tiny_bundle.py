@@ -15,7 +15,7 @@ from filelock import FileLock
 from earsight_export.bundle.publish import publish
 from earsight_protos.bundle_pb2 import Manifest
 from earsight_server.runtime.bundle import Bundle
-from tests.support import tiny_graphs
+from tests.support import tiny_graphs, tiny_witnesses
 
 ROOT = Path(__file__).parents[2]
 CACHE = ROOT / ".tiny_cache"
@@ -36,6 +36,7 @@ def build(folder: Path) -> Path:
 
     def fill(graphs: Path, _: Bundle | None) -> Manifest:
         manifest = tiny_graphs.write_sight(graphs)
+        manifest.MergeFrom(tiny_witnesses.write_witnesses(graphs))
         with FileLock(CACHE / "lock"):
             sounds = _shipped_sounds()
             shutil.copytree(sounds.folder, graphs, dirs_exist_ok=True)

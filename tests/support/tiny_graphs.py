@@ -79,7 +79,7 @@ CELLS = f"""
 CELL_CONSTANTS = {"grid": [GRID], "same": [0], "colors": [3]}
 
 
-def _save(path: Path, text: str, **constants: object) -> str:
+def save_graph(path: Path, text: str, **constants: object) -> str:
     model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 18]> tiny {text}')
     for name, value in constants.items():
         array = np.asarray(value)
@@ -87,6 +87,13 @@ def _save(path: Path, text: str, **constants: object) -> str:
         model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
     onnx.save(model, path)
     return path.name
+
+
+def layout(pixels: np.ndarray) -> np.ndarray:
+    picture = Image.fromarray(pixels).convert("RGB").resize((GRID, GRID), Image.Resampling.BOX)
+    cells = np.asarray(picture, np.float32)
+    centred = (cells - cells.mean((0, 1))).ravel()
+    return centred / np.linalg.norm(centred)
 
 
 def write_sight(folder: Path) -> Manifest:
@@ -108,7 +115,7 @@ def _appearance(folder: Path) -> FeatureModel:
         features = Add(layout, floor)
     }}"""
     # The floor gives a plain view a direction too.
-    graph = _save(folder / "appearance.onnx", text, floor=1.0, **CELL_CONSTANTS)
+    graph = save_graph(folder / "appearance.onnx", text, floor=1.0, **CELL_CONSTANTS)
     return FeatureModel(name="tiny-layout", graph=graph, size=size, precision="fp32")
 
 
@@ -122,7 +129,7 @@ def _motion(folder: Path) -> FeatureModel:
         amount = Abs(change)
         features = ReduceMean<keepdims = 0>(amount, clip)
     }}"""
-    graph = _save(folder / "motion.onnx", text, time=[1], clip=[1, 2, 3])
+    graph = save_graph(folder / "motion.onnx", text, time=[1], clip=[1, 2, 3])
     return FeatureModel(
         name="tiny-change", graph=graph, size=size, frames_per_step=4, precision="fp32"
     )
@@ -144,7 +151,7 @@ def _proposer(folder: Path, appearance: FeatureModel, motion: FeatureModel) -> P
         spans = Add(state, any_span)
         next_state = Identity(state)
     }}"""
-    forward = _save(
+    forward = save_graph(
         folder / "forward.onnx",
         text,
         steps=np.arange(AGES),
@@ -209,12 +216,6 @@ def _tokenizer(subjects: list[Subject]) -> Tokenizer:
 def _vision(folder: Path) -> str:
     """Its one image token holds how near the picture is to each subject's nearest view."""
 
-    def layout(pixels: np.ndarray) -> np.ndarray:
-        picture = Image.fromarray(pixels).convert("RGB").resize((GRID, GRID), Image.Resampling.BOX)
-        cells = np.asarray(picture, np.float32)
-        centred = (cells - cells.mean((0, 1))).ravel()
-        return centred / np.linalg.norm(centred)
-
     def shown(name: str) -> list[np.ndarray]:
         """Whole, as `media` crops it, and beside a mask, which takes its mean color."""
         photo = media.photo(name)
@@ -230,7 +231,7 @@ def _vision(folder: Path) -> str:
         with_plain = Pad(nearest, one_more, plain)
         image = Unsqueeze(with_plain, second)
     }}"""
-    return _save(
+    return save_graph(
         folder / "vision.onnx",
         text,
         views=np.transpose(views, (1, 2, 0)),
@@ -297,7 +298,7 @@ def _decoder(folder: Path, tokenizer: Tokenizer, subjects: list[Subject]) -> str
         is_next = Equal(token, vocabulary)
         chances = Where(is_next, likely, unlikely)
     }}"""
-    return _save(
+    return save_graph(
         folder / "decoder.onnx",
         text,
         script=script,

@@ -26,6 +26,7 @@ from earsight_server.runtime.graph import cuda_fault
 
 from . import downloads
 from .captioners import Changes, carry_over
+from .pretrained import PRETRAINED, prefetch_missing
 from .publish import publish
 from .sound_choice import add_chosen_sed, add_default_sound, add_yamnet
 
@@ -102,7 +103,7 @@ def build(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
     columns = ("Exporting {task.description}", BarColumn(), TimeElapsedColumn())
     console = Console(stderr=True, soft_wrap=True)
     with ExitStack() as workers, Progress(*columns, console=console) as progress:
-        task = progress.add_task("", total=3 if recipe.features_only else 6)
+        task = progress.add_task("", total=3 if recipe.features_only else 6 + len(PRETRAINED))
 
         @contextmanager
         def part(name: str) -> Iterator[None]:
@@ -113,6 +114,7 @@ def build(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
         downloads.prefetch(BACKBONE)
         if not recipe.features_only:
             vlm = workers.enter_context(exporting_vlm(folder, quantise, source, adapter))
+            prefetch_missing(manifest)
         # These two come first, as they need nothing from the hub.
         with part("C3D"):
             manifest.motion.CopyFrom(video.export_motion(folder, recipe.c3d))
@@ -129,6 +131,9 @@ def build(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
                 manifest.proposer.CopyFrom(proposer)
             with part("the small captioners"):
                 recipe.captioners.apply(folder, manifest)
+            for each in PRETRAINED:
+                with part(each.title):
+                    manifest.MergeFrom(each.export(folder, quantise))
             with part("the VLM"):
                 manifest.MergeFrom(vlm())
         progress.update(task, description="done")
@@ -136,7 +141,7 @@ def build(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
 
 
 def export(recipe: Recipe, folder: Path, replace: bool = True) -> None:
-    for repository in (BACKBONE, SOURCE):
+    for repository in (BACKBONE, SOURCE, *(each.source for each in PRETRAINED)):
         downloads.remove_partial_downloads(repository)
     publish(folder, partial(build, recipe), replace)
 

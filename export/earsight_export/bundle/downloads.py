@@ -8,12 +8,13 @@ import huggingface_hub
 from filelock import FileLock
 
 
-def prefetch(repository: str) -> None:
+def prefetch(*repositories: str) -> None:
     """Returns at once. Whoever then loads these weights waits for the hub's lock on them."""
 
     def download() -> None:
-        with suppress(Exception):  # Loading them tries again, and reports the fault.
-            huggingface_hub.hf_hub_download(repository, "model.safetensors")
+        for repository in repositories:
+            with suppress(Exception):  # Loading them tries again, and reports the fault.
+                huggingface_hub.hf_hub_download(repository, "model.safetensors")
 
     threading.Thread(target=download, daemon=True).start()
 

@@ -10,6 +10,7 @@ from earsight_export.bundle.captioners import Changes
 from earsight_export.bundle.external_graphs import join
 from earsight_export.bundle.publish import amend
 from earsight_export.bundle.sound_choice import add_yamnet
+from earsight_export.bundle.upgrade import upgrade
 from earsight_export.exporters.yamnet import download
 from earsight_models.captioners.registry import CAPTIONERS
 from earsight_models.motion.network import C3d
@@ -46,7 +47,12 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add("--without-yamnet", action="store_true", help="keep to the shipped sound network")
     add("--features-only", action="store_true", help="only what `train proposer` needs")
     add("--if-missing", action="store_true", help="do nothing if there is a bundle already")
+    about = "add the models that an older bundle lacks, and keep its device and all that is yours"
+    add("--upgrade", action="store_true", help=about)
     args = parser.parse_args(argv)
+    given = {name for name, value in vars(args).items() if value != parser.get_default(name)}
+    if args.upgrade and given - {"upgrade", "models"}:
+        parser.error("--upgrade goes only with --models")
     if args.file and not args.part:
         parser.error("--from goes with `earsight export yamnet`")
     if args.part and (args.sed or args.without_yamnet):
@@ -56,8 +62,9 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     content = None
     if args.part:
         content = download.read(args.file) if args.file else download.fetch()
-    given = {name for name, value in vars(args).items() if value != parser.get_default(name)}
-    if given - {"models"} and given <= AMENDMENTS and _is_servable(args.models):
+    if args.upgrade:
+        upgrade(args.models)
+    elif given - {"models"} and given <= AMENDMENTS and _is_servable(args.models):
         if content:
             amend(args.models, partial(add_yamnet, content))
         if changes != Changes():

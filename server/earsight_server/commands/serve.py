@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import logging
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 from earsight_protos.bundle_pb2 import Manifest
@@ -18,8 +20,9 @@ from earsight_server import logs
 from earsight_server.config.settings import Settings
 from earsight_server.errors import BadSetup
 from earsight_server.pipeline.audio.labels import taught_labels
-from earsight_server.runtime.bundle import MANIFEST
+from earsight_server.runtime.bundle import FORMAT, MANIFEST, read_manifest
 from earsight_server.runtime.memory import freeze_modules
+from earsight_server.runtime.migration import OLDEST_FORMAT
 from earsight_server.serving.backend import Backend
 from earsight_server.serving.loading import open_reloader
 from earsight_server.serving.local_backend import SWITCH_SECONDS, LocalBackend
@@ -68,20 +71,34 @@ def _backend(settings: Settings) -> Iterator[Backend]:
             yield remote
         return
     if not (settings.models / MANIFEST).exists():
-        _export(settings)
+        log.warning("Building the model bundle. This happens once, and takes a few minutes.")
+        if code := _export(settings.models, "--if-missing", "--device", settings.device):
+            raise SystemExit(code)
+    elif OLDEST_FORMAT <= read_manifest(settings.models).format < FORMAT:
+        _upgrade(settings.models)
     freeze_modules()
     with closing(open_reloader(settings)) as reloader:
         sys.setswitchinterval(SWITCH_SECONDS)
         yield LocalBackend(reloader, settings)
 
 
-def _export(settings: Settings) -> None:
+def _upgrade(folder: Path) -> None:
+    """If that cannot be done, the bundle is served as it is."""
+    if find_spec("torch") and os.access(folder, os.W_OK):
+        log.warning("Upgrading the model bundle. This happens once, and takes a few minutes.")
+        if not _export(folder, "--upgrade"):
+            return
+    log.warning(
+        "The bundle is from an earlier release. It gives captions and sounds; for objects and "
+        "most questions, run `earsight export --upgrade --models %s`.",
+        shlex.quote(str(folder)),
+    )
+
+
+def _export(folder: Path, *flags: str) -> int:
     """In a child process, so that the server never holds torch."""
-    log.warning("Building the model bundle. This happens once, and takes a minute or two.")
-    command = [sys.executable, "-m", "earsight", "export", "--if-missing"]
-    command += ["--models", str(settings.models), "--device", settings.device]
-    if code := subprocess.call(command, stdin=subprocess.DEVNULL, stdout=sys.stderr):
-        raise SystemExit(code)
+    command = [sys.executable, "-m", "earsight", "export", "--models", str(folder), *flags]
+    return subprocess.call(command, stdin=subprocess.DEVNULL, stdout=sys.stderr)
 
 
 async def _serve(backend: Backend, settings: Settings, private: bool) -> None:

@@ -11,7 +11,7 @@ import platformdirs
 from google.protobuf import json_format
 
 from earsight_protos.bundle_pb2 import Manifest
-from earsight_server.errors import BadSetup
+from earsight_server.errors import BadSetup, MissingModel
 
 from .migration import OLDEST_FORMAT, migrate
 
@@ -55,9 +55,32 @@ class Bundle:
             if not self.has_whole(name) or checksum(self.folder / name) != wanted:
                 raise BadSetup(f"{self.folder / name} is damaged: run `earsight export`")
 
+    def require(self, role: str) -> None:
+        if not has_role(self.manifest, role):
+            name = role.replace("_", " ")
+            raise MissingModel(f"the server has no {name} model: run `earsight export --upgrade`")
+
+    def path(self, name: str) -> Path:
+        """Of a file that is read long after the bundle was opened. A later export may have removed
+        it by then, and mostly holds the same file."""
+        if (path := self.folder / name).exists():
+            return path
+        newer = Bundle.open(self.folder.parent)
+        if newer.manifest.checksums.get(name) != self.manifest.checksums.get(name):
+            raise MissingModel("the server's models have been replaced: connect again")
+        return newer.folder / name
+
+    def size(self, name: str) -> int:
+        return (self.folder / name).stat().st_size
+
     def has_whole(self, name: str) -> bool:
         path = self.folder / name
         return path.is_file() and path.stat().st_size == self.manifest.files.get(name)
+
+
+def has_role(manifest: Manifest, role: str) -> bool:
+    """A role is a field of the manifest."""
+    return role in (field.name for field, _ in manifest.ListFields())
 
 
 def checksum(path: Path) -> int:

@@ -3,8 +3,10 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 
+from earsight_server.errors import MissingModel
 from earsight_server.metrics import Metrics
 
 from .bundle import Bundle
@@ -26,6 +28,7 @@ class Model(ABC):
     """What all streams share of one kind of model. Each module of `inference` has a subclass."""
 
     at_start: ClassVar[bool] = True  # Otherwise it is loaded when a stream first needs it.
+    for_cameras: ClassVar[bool] = False  # If so, it is also loaded to measure the capacity.
 
     @classmethod
     def claims(cls, bundle: Bundle, device: Device) -> dict[str, Claim]:
@@ -54,6 +57,7 @@ class Engine:
         self, bundle: Bundle, device: Device, metrics: Metrics, kinds: Sequence[type[Model]]
     ) -> None:
         self.manifest, self.folder, self.device = bundle.manifest, bundle.folder, device
+        self.bundle, self._kinds = bundle, kinds
         self.metrics, self.batch = metrics, max(device.buckets, default=1)
         claims = {name: c for kind in kinds for name, c in kind.claims(bundle, device).items()}
         device.require_room([*claims.values()])
@@ -102,6 +106,9 @@ class Engine:
         return runner
 
     def try_out(self) -> None:
+        for kind in (each for each in self._kinds if each.for_cameras):
+            with suppress(MissingModel):
+                self.model(kind)
         for model in list(self._models.values()):
             model.try_out()
 

@@ -92,6 +92,14 @@ class Runner(Generic[In, Out]):
 
         return call
 
+    def map(
+        self, items: Sequence[In], priority: Priority, charge: Charge | None = None
+    ) -> list[Out]:
+        """Submits them all before it waits for any, so that they can share a batch."""
+        if charge and items:
+            charge(self.cost * len(items))
+        return [future.result() for future in [self.submit(item, priority) for item in items]]
+
     def measure(self, item: In, count: int) -> None:
         """Sets `cost` from the better of two batches of this size, before any work is submitted."""
         batch = [item] * min(count, self._max_batch)

@@ -12,10 +12,9 @@ import torch
 from onnx import TensorProto
 
 from earsight_export.onnx.builder import CONTRIB, Builder
+from earsight_export.onnx.linear import Linears, Statistics
 from earsight_models.vlm.adapter import Adapter
 from earsight_models.vlm.stock import StockVlm
-
-from .linear import Linears, Statistics
 
 MAX_POSITIONS = 2048
 

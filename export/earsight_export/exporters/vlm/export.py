@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from earsight_export.onnx.linear import observed
 from earsight_export.onnx.parity import require_close
 from earsight_export.onnx.photos import CALIBRATION, CHECK, photos
 from earsight_models.checkpoint import fingerprint
@@ -19,7 +20,6 @@ from earsight_server.inference.vlm.registry import open_vlm
 from earsight_server.runtime.device import Device, usable_cores
 
 from .decoder import MAX_POSITIONS, write_decoder
-from .linear import observed
 from .vision import write_vision
 
 TOKENS = 12

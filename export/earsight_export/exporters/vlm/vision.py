@@ -11,9 +11,9 @@ from typing import Any
 import torch
 from onnx import TensorProto
 
-from earsight_export.onnx.builder import CONTRIB, Builder
-
-from .linear import Linears, Statistics
+from earsight_export.onnx.builder import Builder
+from earsight_export.onnx.linear import Linears, Statistics
+from earsight_export.onnx.transformer import normed, siglip_layers
 
 
 def write_vision(model: Any, statistics: Statistics | None, path: Path) -> None:
@@ -53,21 +53,7 @@ def write_vision(model: Any, statistics: Statistics | None, path: Path) -> None:
     places = graph.constant(tower.embeddings.position_embedding.weight[None] + embed.bias)
     x = op("Add", x, resized(places, [side], count, "cubic"))
 
-    for layer in tower.encoder.layers:
-        heads, mlp = layer.self_attn, layer.mlp
-        qkv = linear(x, heads.q_proj, heads.k_proj, heads.v_proj, norm=layer.layer_norm1)
-        mixed = op(
-            "MultiHeadAttention",
-            *graph.split(qkv, [width] * 3),
-            num_heads=config.num_attention_heads,
-            domain=CONTRIB,
-        )
-        x = op("Add", x, linear(mixed, heads.out_proj))
-        hidden = op("FastGelu", linear(x, mlp.fc1, norm=layer.layer_norm2), domain=CONTRIB)
-        x = op("Add", x, linear(hidden, mlp.fc2, centre=False))
-
-    last = tower.post_layernorm
-    x = op("LayerNormalization", x, last.weight, last.bias, epsilon=last.eps)
+    x = normed(graph, siglip_layers(linear, tower.encoder, x), tower.post_layernorm)
     x = tiles(resized(x, count, [side], "linear"), [side // factor], factor, width)
     x = op("MatMul", x, connector.modality_projection.proj.weight.T)
     graph.save(path, "image", x, graph.real)

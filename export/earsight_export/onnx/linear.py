@@ -15,8 +15,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from earsight_export.onnx.builder import Builder
-from earsight_export.onnx.int8 import product
+from .builder import Builder
+from .int8 import product
 
 SMOOTHING = 0.5
 
@@ -63,7 +63,7 @@ class Linears:
             mean, low, high = torch.stack(self.statistics[layers[0]]).unbind(1)
             shift = mean.mean(0) * centre
             reach = torch.maximum(high - shift, shift - low).square().mean(0).sqrt()
-            reach = reach.clamp(min=reach.median() / 4)
+            reach = reach.clamp(min=reach[reach > 0].median() / 4)  # Most ReLUs may be at rest.
             pull = (weight / weight.abs().amax(0).clamp(min=1e-8)).square().mean(1).sqrt()
             even = reach**SMOOTHING / pull.clamp(min=pull.median() / 4) ** (1 - SMOOTHING)
         if norm is not None:

@@ -1,0 +1,40 @@
+"""Brings an older bundle up to date, and loses nothing that its owner put in it."""
+
+from pathlib import Path
+
+from earsight_export.exporters.pretrained import hub_file
+from earsight_models.vlm.stock import SOURCE
+from earsight_protos.bundle_pb2 import Manifest
+from earsight_server.runtime.bundle import FORMAT, Bundle, read_manifest
+
+from . import downloads
+from .build import Recipe, export
+from .pretrained import add_missing, missing
+from .publish import amend
+
+# The first release's own weights, in the roles that an export does not carry over.
+RELEASED = {
+    "c3d-1c6d0a82f4b5",
+    "birrnn-baa058cc8f0e",
+    "asc-8db555143cc1",
+    f"{SOURCE} with adapter-06188bc3b9c0",
+}
+
+
+def upgrade(folder: Path) -> None:
+    """A released bundle is exported anew, and so also gets newer shipped weights. Any other only
+    gains the models that it lacks."""
+    manifest = Bundle.open(folder).manifest
+    for each in missing(manifest):
+        hub_file(each.source, "config.json")  # Offline, this fails before any slow work.
+        downloads.remove_partial_downloads(each.source)
+    if read_manifest(folder).format < FORMAT and has_only_released_weights(manifest):
+        export(Recipe(manifest.target), folder)
+    elif missing(manifest):
+        amend(folder, add_missing)
+
+
+def has_only_released_weights(manifest: Manifest) -> bool:
+    names = {manifest.motion.name, manifest.proposer.name, manifest.scene.name}
+    names |= {each.source for each in manifest.captioners[:1]}
+    return names - {""} <= RELEASED

@@ -1,0 +1,50 @@
+"""The names among which the image-text model chooses. It only ever says which words fit best, so
+it needs names for what a detector mistakes, and for places where there is nothing."""
+
+
+def names(text: str) -> tuple[str, ...]:
+    return tuple(" ".join(name.split()) for name in text.split(","))
+
+
+VEHICLES = names("bicycle, car, motorcycle, airplane, bus, train, truck, boat")
+ANIMALS = names("bird, cat, dog, horse, sheep, cow, elephant, bear, zebra, giraffe")
+# The default detector's labels.
+DETECTED = (
+    "person",
+    *VEHICLES,
+    *ANIMALS,
+    *names("""traffic light, fire hydrant, stop sign, parking meter, bench, backpack, umbrella,
+    handbag, tie, suitcase, frisbee, skis, snowboard, sports ball, kite, baseball bat,
+    baseball glove, skateboard, surfboard, tennis racket, bottle, wine glass, cup, fork, knife,
+    spoon, bowl, banana, apple, sandwich, orange, broccoli, carrot, hot dog, pizza, donut, cake,
+    chair, couch, potted plant, bed, dining table, toilet, tv, laptop, mouse, remote, keyboard,
+    cell phone, microwave, oven, toaster, sink, refrigerator, book, clock, vase, scissors,
+    teddy bear, hair drier, toothbrush"""),
+)
+# Things that come and go, or that people look for, and that the detector has no label for.
+OTHER_THINGS = names("""cardboard box, parcel, envelope, shopping bag, van, scooter, stroller,
+    wheelchair, shopping cart, fox, deer, squirrel, rabbit, raccoon, shoe, hat, jacket, glasses,
+    key, wallet, toy, plate, can, jar, pen, sheet of paper, towel, pillow, basket, bucket, ladder,
+    traffic cone, trash can, walking stick""")
+# What stays where it is.
+FIXTURES = names("""door, window, stairs, gate, fence, railing, pole, street light, sign, mailbox,
+    manhole cover, utility cabinet, crosswalk, curb, tree, bush, building, elevator, cupboard,
+    shelf, desk, lamp, mirror, curtain, picture frame, radiator, rug, statue""")
+# What a crop shows where there is no thing.
+BACKGROUNDS = names("""wall, floor, ceiling, empty room, empty road, asphalt, pavement, grass, sky,
+    water, snow, shadow, reflection, blur""")
+VOCABULARY = (*DETECTED, *OTHER_THINGS, *FIXTURES, *BACKGROUNDS)
+
+# Labels that mean something else, or little, outside a list of objects.
+PLAINER = {"mouse": "computer mouse", "remote": "remote control", "tie": "necktie"}
+
+
+def prompt(name: str) -> str:
+    """The text that stands for a thing."""
+    name = PLAINER.get(name, name)
+    return f"a photo of {'an' if name.startswith(tuple('aeiou')) else 'a'} {name}."
+
+
+def known_texts() -> list[str]:
+    """Those whose vectors an export stores."""
+    return [prompt(name) for name in VOCABULARY]
