@@ -1,10 +1,10 @@
 import av
 import numpy as np
 import pytest
-from earsight_protos.media.orientation import Orientation
 from hypothesis import given
 from hypothesis import strategies as st
 
+from earsight_protos.media.orientation import Orientation
 from earsight_server.inference.detector import Detections, input_size
 from earsight_server.media.box import WHOLE, Box
 from earsight_server.media.framing import Framing

@@ -10,6 +10,7 @@ from .builder import CONTRIB, Builder
 from .linear import Linears
 
 TABLE_ROWS = 8192  # Quantised at a time, since a whole table in floats can take a gigabyte.
+TABLE_BLOCK = 32  # Values that share a scale. A few in each row are huge.
 
 
 def normed(graph: Builder, x: str, norm: nn.LayerNorm) -> str:
@@ -25,13 +26,11 @@ def attended(graph: Builder, heads: int, query: str, key: str, value: str, mask:
 
 def looked_up(graph: Builder, table: nn.Embedding, tokens: str) -> str:
     """The table is stored in int8 on any device: it is most of a text model's size."""
-    op, pieces = graph.op, table.weight.split(TABLE_ROWS)
-    scales = [piece.abs().amax(1, keepdim=True).clamp(min=1e-8) / 127 for piece in pieces]
-    levels = torch.cat(
-        [(p / s).round().to(torch.int8) for p, s in zip(pieces, scales, strict=True)]
-    )
-    rows = op("Cast", op("Gather", levels, tokens), to=graph.real)
-    return op("Mul", rows, op("Gather", torch.cat(scales), tokens))
+    op, pieces = graph.op, table.weight.unflatten(1, (-1, TABLE_BLOCK)).split(TABLE_ROWS)
+    scales = [piece.abs().amax(2, keepdim=True).clamp(min=1e-8) / 127 for piece in pieces]
+    levels = [(p / s).round().to(torch.int8) for p, s in zip(pieces, scales, strict=True)]
+    blocks = op("Cast", op("Gather", torch.cat(levels), tokens), to=graph.real)
+    return op("Reshape", op("Mul", blocks, op("Gather", torch.cat(scales), tokens)), [0, 0, -1])
 
 
 def unit(graph: Builder, x: str) -> str:
