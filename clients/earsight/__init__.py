@@ -3,7 +3,7 @@
 from .client import AsyncClient, Client
 from .credentials import Credentials
 from .errors import EarsightError
-from .events import Answer, Caption, Event, Ready, Scene, Scores, Sound, Status
+from .events import Answer, Caption, Event, Object, Ready, Scene, Scores, Sound, Status
 from .media import Ask, AudioFormat, Packet, SetVerbosity, SoundOptions
 from .requests import Description, Filter
 
@@ -19,6 +19,7 @@ __all__ = [
     "EarsightError",
     "Event",
     "Filter",
+    "Object",
     "Packet",
     "Ready",
     "Scene",

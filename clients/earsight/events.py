@@ -71,6 +71,16 @@ class Scene(_Span):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Object(_Span):
+    """A person, a vehicle, an animal or a thing that was put down, from arriving to leaving."""
+
+    label: str
+    score: float
+    box: Box = field(hash=False)
+    zones: list[str] = field(default_factory=list, hash=False)  # If `final`, all that it was in.
+
+
+@dataclass(frozen=True, kw_only=True)
 class Scores(_Event):
     """Raw scores of sounds, highest first. Sent only if `SoundOptions.top_scores` is set."""
 
@@ -100,7 +110,7 @@ class Answer(_Event):
     boxes: list[Box] = field(default_factory=list, hash=False)
 
 
-Event = Ready | Caption | Sound | Scene | Scores | Status | Answer
+Event = Ready | Caption | Sound | Scene | Object | Scores | Status | Answer
 _KINDS: dict[str, type[Event]] = {kind.__name__.lower(): kind for kind in get_args(Event)}
 
 

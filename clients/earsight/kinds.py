@@ -5,7 +5,7 @@ from enum import IntEnum
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from .events import Answer, Caption, Event, Ready, Scene, Scores, Sound, Status
+from .events import Answer, Caption, Event, Object, Ready, Scene, Scores, Sound, Status
 
 
 class Rank(IntEnum):
@@ -35,6 +35,10 @@ def _score_list(event: Scores) -> str:
     return "; ".join(f"{label} {score:.2f}" for label, score in event.scores.items()) or "silence"
 
 
+def _placed(event: Object) -> str:
+    return f"{event.label} ({', '.join(event.zones)})" if event.zones else event.label
+
+
 _label = attrgetter("label")
 
 KINDS: dict[type[Event], Kind] = {
@@ -51,6 +55,8 @@ KINDS: dict[type[Event], Kind] = {
         spoken="Sounds like: {}",
         latest_only=True,
     ),
+    # It is not spoken, since the caption that it opens is.
+    Object: Kind("object", _placed, is_span=True, heading="object", subtitle="[In view: {}]"),
     Scores: Kind("scores", _score_list, heading="scores"),
     Status: Kind("status", heading="status", subtitle="[{}]", rank=Rank.FAULT),
     Answer: Kind("answer", heading="answer", rank=Rank.ANSWER),

@@ -67,6 +67,7 @@ class Options(TypedDict, total=False):
 
     captioner: str
     sounds: SoundOptions | None
+    objects: bool | Sequence[str]  # Whether to be told of objects, or the labels to be told of.
     overlapping: bool
     verbosity: Verbosity
     rotate: int | None  # Degrees clockwise. Either this or `mirror` replaces the metadata's own.
@@ -106,6 +107,9 @@ def config_request(live: bool, **options: Unpack[StreamOptions]) -> pb.WatchRequ
         config.sounds.muted.extend(sounds.muted)
         config.sounds.thresholds.update(sounds.thresholds)
         config.sounds.top_scores = sounds.top_scores
+    if objects := options.get("objects"):
+        labels = () if objects is True else [objects] if isinstance(objects, str) else objects
+        config.objects.CopyFrom(pb.ObjectOptions(labels=labels))
     rotate, mirror = options.get("rotate"), options.get("mirror", False)
     if rotate is not None or mirror:
         config.orientation.CopyFrom(pb.Orientation(rotate=(rotate or 0) % 360, mirror=mirror))

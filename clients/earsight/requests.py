@@ -27,6 +27,8 @@ class Filter:
     min_score: float = 0.0
     words: Sequence[str] = ()  # Captions must hold one.
     muted: Sequence[str] = ()  # Sounds to leave out. Only its own name here turns a danger off.
+    objects: Sequence[str] = ()  # Objects must be one of these, or a kind of one.
+    zones: Sequence[str] = ()  # Objects must be in one of these.
 
 
 class _TextAndCondition(NamedTuple):

@@ -33,7 +33,7 @@ class _VerbosityEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Verbosity.V
     VERBOSITY_BRIEF: _Verbosity.ValueType  # 2
     """Other sounds too, and a caption at most every 15 seconds."""
     VERBOSITY_NORMAL: _Verbosity.ValueType  # 3
-    """Scenes too, and a caption at most every 3 seconds."""
+    """Scenes and objects too, and a caption at most every 3 seconds."""
 
 class Verbosity(_Verbosity, metaclass=_VerbosityEnumTypeWrapper):
     """How much a stream is told without asking. Dangers, statuses and answers always come."""
@@ -45,7 +45,7 @@ VERBOSITY_QUIET: Verbosity.ValueType  # 1
 VERBOSITY_BRIEF: Verbosity.ValueType  # 2
 """Other sounds too, and a caption at most every 15 seconds."""
 VERBOSITY_NORMAL: Verbosity.ValueType  # 3
-"""Scenes too, and a caption at most every 3 seconds."""
+"""Scenes and objects too, and a caption at most every 3 seconds."""
 Global___Verbosity: _TypeAlias = Verbosity  # noqa: Y015
 
 class _Mode:
@@ -277,6 +277,7 @@ class StreamConfig(_message.Message):
     ORIENTATION_FIELD_NUMBER: _builtins.int
     HEARTBEAT_SECONDS_FIELD_NUMBER: _builtins.int
     RESUME_KEY_FIELD_NUMBER: _builtins.int
+    OBJECTS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Repeated in every response. At most 256 characters; the server picks one if it is empty."""
     mode: Global___Mode.ValueType
@@ -311,6 +312,10 @@ class StreamConfig(_message.Message):
     def orientation(self) -> Global___Orientation:
         """Replaces whatever the video's metadata says. It does not apply to stills."""
 
+    @_builtins.property
+    def objects(self) -> Global___ObjectOptions:
+        """Set it, even to nothing, to be told of objects. A bundle without a detector refuses it."""
+
     def __init__(
         self,
         *,
@@ -325,14 +330,41 @@ class StreamConfig(_message.Message):
         orientation: Global___Orientation | None = ...,
         heartbeat_seconds: _builtins.float = ...,
         resume_key: _builtins.str = ...,
+        objects: Global___ObjectOptions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "orientation", b"orientation", "sounds", b"sounds", "video", b"video"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "objects", b"objects", "orientation", b"orientation", "sounds", b"sounds", "video", b"video"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "captioner", b"captioner", "heartbeat_seconds", b"heartbeat_seconds", "mode", b"mode", "name", b"name", "orientation", b"orientation", "overlapping", b"overlapping", "resume_key", b"resume_key", "sounds", b"sounds", "verbosity", b"verbosity", "video", b"video"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "captioner", b"captioner", "heartbeat_seconds", b"heartbeat_seconds", "mode", b"mode", "name", b"name", "objects", b"objects", "orientation", b"orientation", "overlapping", b"overlapping", "resume_key", b"resume_key", "sounds", b"sounds", "verbosity", b"verbosity", "video", b"video"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___StreamConfig: _TypeAlias = StreamConfig  # noqa: Y015
+
+@_typing.final
+class ObjectOptions(_message.Message):
+    """Which objects are told."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LABELS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """At most 32, in any English words, such as "dog" or "delivery van". "object" is whatever is put
+        down and stays. Empty means "person", "vehicle", "animal", "parcel" and "object".
+        """
+
+    def __init__(
+        self,
+        *,
+        labels: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["labels", b"labels"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ObjectOptions: _TypeAlias = ObjectOptions  # noqa: Y015
 
 @_typing.final
 class Orientation(_message.Message):
@@ -527,6 +559,7 @@ class WatchResponse(_message.Message):
     HEARTBEAT_FIELD_NUMBER: _builtins.int
     SCORES_FIELD_NUMBER: _builtins.int
     ANSWER_FIELD_NUMBER: _builtins.int
+    OBJECT_FIELD_NUMBER: _builtins.int
     stream: _builtins.str
     """The stream's name."""
     seq: _builtins.str
@@ -569,6 +602,10 @@ class WatchResponse(_message.Message):
     def answer(self) -> Global___Answer:
         """The words so far in reply to an `Ask`."""
 
+    @_builtins.property
+    def object(self) -> Global___Object:
+        """Something has come or gone. Only for cameras, or if `StreamConfig.objects` is set."""
+
     def __init__(
         self,
         *,
@@ -583,12 +620,13 @@ class WatchResponse(_message.Message):
         heartbeat: Global___Heartbeat | None = ...,
         scores: Global___Scores | None = ...,
         answer: Global___Answer | None = ...,
+        object: Global___Object | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "caption", b"caption", "event", b"event", "heartbeat", b"heartbeat", "ready", b"ready", "scene", b"scene", "scores", b"scores", "sound", b"sound", "status", b"status", "time", b"time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "caption", b"caption", "event", b"event", "heartbeat", b"heartbeat", "object", b"object", "ready", b"ready", "scene", b"scene", "scores", b"scores", "sound", b"sound", "status", b"status", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "caption", b"caption", "event", b"event", "heartbeat", b"heartbeat", "ready", b"ready", "scene", b"scene", "scores", b"scores", "seq", b"seq", "sound", b"sound", "status", b"status", "stream", b"stream", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "caption", b"caption", "event", b"event", "heartbeat", b"heartbeat", "object", b"object", "ready", b"ready", "scene", b"scene", "scores", b"scores", "seq", b"seq", "sound", b"sound", "status", b"status", "stream", b"stream", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["ready", "caption", "sound", "scene", "status", "heartbeat", "scores", "answer"]  # noqa: Y015
+    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["ready", "caption", "sound", "scene", "status", "heartbeat", "scores", "answer", "object"]  # noqa: Y015
     _WhichOneofArgType_event: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_event) -> _WhichOneofReturnType_event | None: ...
 
@@ -661,7 +699,7 @@ class Caption(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     RETRACTED_FIELD_NUMBER: _builtins.int
     id: _builtins.int
-    """Unique among the stream's captions, sounds and scenes."""
+    """Unique among the stream's captions, sounds, scenes and objects."""
     start: _builtins.float
     """When the event began."""
     end: _builtins.float
@@ -691,6 +729,62 @@ class Caption(_message.Message):
 Global___Caption: _TypeAlias = Caption  # noqa: Y015
 
 @_typing.final
+class Object(_message.Message):
+    """A person, a vehicle, an animal or a thing that was put down. It is told twice under one id: when
+    it arrives, and when it has left. What has never moved has not arrived.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    FINAL_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    BOX_FIELD_NUMBER: _builtins.int
+    ZONES_FIELD_NUMBER: _builtins.int
+    id: _builtins.int
+    """Unique among the stream's captions, sounds, scenes and objects."""
+    start: _builtins.float
+    """When it was first seen."""
+    end: _builtins.float
+    """When it was last seen. Provisional until `final`."""
+    final: _builtins.bool
+    """False when the event opens, true when it closes."""
+    label: _builtins.str
+    """Such as "person", "car" or "parcel", or one that was asked for. "object" if it has no name."""
+    score: _builtins.float
+    """How sure the models were when they named it, from 0 to 1."""
+    @_builtins.property
+    def box(self) -> Global___Box:
+        """Where it is, or was last seen."""
+
+    @_builtins.property
+    def zones(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The camera's zones that it stands in. On a closing, all that it has been in."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.int = ...,
+        start: _builtins.float = ...,
+        end: _builtins.float = ...,
+        final: _builtins.bool = ...,
+        label: _builtins.str = ...,
+        score: _builtins.float = ...,
+        box: Global___Box | None = ...,
+        zones: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "end", b"end", "final", b"final", "id", b"id", "label", b"label", "score", b"score", "start", b"start", "zones", b"zones"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Object: _TypeAlias = Object  # noqa: Y015
+
+@_typing.final
 class Sound(_message.Message):
     """A sound. It is told twice under one id: when it begins, and when it has ended."""
 
@@ -704,7 +798,7 @@ class Sound(_message.Message):
     SCORE_FIELD_NUMBER: _builtins.int
     PRIORITY_FIELD_NUMBER: _builtins.int
     id: _builtins.int
-    """Unique among the stream's captions, sounds and scenes."""
+    """Unique among the stream's captions, sounds, scenes and objects."""
     start: _builtins.float
     """When the sound began."""
     end: _builtins.float
@@ -749,7 +843,7 @@ class Scene(_message.Message):
     LABEL_FIELD_NUMBER: _builtins.int
     SCORE_FIELD_NUMBER: _builtins.int
     id: _builtins.int
-    """Unique among the stream's captions, sounds and scenes."""
+    """Unique among the stream's captions, sounds, scenes and objects."""
     start: _builtins.float
     """When the scene began."""
     end: _builtins.float
@@ -1013,13 +1107,15 @@ class EventFilter(_message.Message):
     MIN_SCORE_FIELD_NUMBER: _builtins.int
     WORDS_FIELD_NUMBER: _builtins.int
     MUTED_FIELD_NUMBER: _builtins.int
+    OBJECTS_FIELD_NUMBER: _builtins.int
+    ZONES_FIELD_NUMBER: _builtins.int
     dangers_only: _builtins.bool
     """Sounds must be dangers."""
     min_score: _builtins.float
-    """Sounds and scenes must score this much."""
+    """Sounds, scenes and objects must score this much."""
     @_builtins.property
     def types(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Any of "caption", "sound" and "scene"."""
+        """Any of "caption", "sound", "scene" and "object"."""
 
     @_builtins.property
     def labels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -1033,6 +1129,16 @@ class EventFilter(_message.Message):
     def muted(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Sounds to leave out, as in `SoundOptions.muted`."""
 
+    @_builtins.property
+    def objects(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Objects must have one of these labels, or be a kind of one, as a car is a "vehicle"."""
+
+    @_builtins.property
+    def zones(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Objects must be in one of these zones of the camera. One that arrives elsewhere opens when it
+        enters.
+        """
+
     def __init__(
         self,
         *,
@@ -1042,10 +1148,12 @@ class EventFilter(_message.Message):
         min_score: _builtins.float = ...,
         words: _abc.Iterable[_builtins.str] | None = ...,
         muted: _abc.Iterable[_builtins.str] | None = ...,
+        objects: _abc.Iterable[_builtins.str] | None = ...,
+        zones: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dangers_only", b"dangers_only", "labels", b"labels", "min_score", b"min_score", "muted", b"muted", "types", b"types", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dangers_only", b"dangers_only", "labels", b"labels", "min_score", b"min_score", "muted", b"muted", "objects", b"objects", "types", b"types", "words", b"words", "zones", b"zones"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1129,7 +1237,7 @@ class GetFrameRequest(_message.Message):
     camera: _builtins.str
     """The camera's name."""
     seq: _builtins.str
-    """The `seq` of a caption, a sound or a scene. Empty means the present view."""
+    """The `seq` of a caption, a sound, a scene or an object. Empty means the present view."""
     def __init__(
         self,
         *,

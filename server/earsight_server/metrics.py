@@ -1,4 +1,4 @@
-"""What the server counts. Every label has a few fixed values, or names a configured camera."""
+"""What the server counts. Every label has a few fixed values, or comes from a camera's settings."""
 
 from prometheus_client import (
     CollectorRegistry,
@@ -10,7 +10,7 @@ from prometheus_client import (
 )
 
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 1.5, 2, 3, 5, 10, 30)
-DROPS = ("damaged_packet", "stale_step", "stale_caption", "unread_event")
+DROPS = ("damaged_packet", "stale_step", "stale_object_step", "stale_caption", "unread_event")
 
 
 class Metrics:
@@ -36,6 +36,10 @@ class Metrics:
         self.sound_age = gauge("camera_sound_age_seconds", "Since its last sound.", "camera")
         self.audio_level = gauge("camera_audio_level_dbfs", "Of its last 0.25 s.", "camera")
         self.reconnects = counter("camera_reconnects", "Connections lost or refused.", "camera")
+        about = "Objects in a zone, or with none in the whole view. NaN while that is not known."
+        self.objects = gauge("camera_objects", about, "camera", "label", "zone")
+        about = "Objects that have come into a zone, or with none into the view."
+        self.arrivals = counter("camera_arrivals", about, "camera", "label", "zone")
         self.capacity = gauge("capacity_streams", "How many busy cameras there is room for.")
         self.load = gauge("load_ratio", "The share of the capacity that live streams take.")
         self.paused = gauge("paused_streams", "Live streams whose video waits for room.")

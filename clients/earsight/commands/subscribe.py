@@ -30,13 +30,24 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add("--type", choices=SPANS, help="only this kind", **many)
     add("--sound", metavar="LABEL", help="of the sounds, only this one and its kinds", **many)
     add("--dangers", action="store_true", help="of the sounds, only dangers")
-    add("--min-score", type=float, default=0, metavar="S", help="for sounds and scenes")
+    add("--min-score", type=float, default=0, metavar="S", help="for sounds, scenes and objects")
     add("--word", help="of the captions, only those that hold this", **many)
+    add("--object", metavar="LABEL", help="of the objects, only this one and its kinds", **many)
+    add("--zone", metavar="NAME", help="of the objects, only those that enter this zone", **many)
     add_mute_flag(parser)
     parser.epilog = "Dangers and statuses pass every filter. Only --mute turns a danger off."
     add("--frame", metavar="SEQ", help="write that event's JPEG, or with `now` the present one")
     args = parser.parse_args(argv)
-    only = Filter(args.type, args.sound, args.dangers, args.min_score, args.word, args.mute)
+    only = Filter(
+        args.type,
+        args.sound,
+        args.dangers,
+        args.min_score,
+        args.word,
+        args.mute,
+        args.object,
+        args.zone,
+    )
     with connector(args) as connect:
         if args.camera and not args.frame:
             events = _resumed(connect, args.camera, args.after, only)

@@ -46,6 +46,10 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add("--captioner", metavar="NAME", default="", help=about)
     about = "with birrnn and a file: tell every likely span, though they overlap"
     add("--overlapping", action="store_true", help=about)
+    about = "also tell people, vehicles, animals and things as they come and go"
+    add("--objects", action="store_true", help=about)
+    about = "tell this object, in any words, in place of those; may be repeated"
+    add("--object", action="append", default=[], metavar="LABEL", help=about)
     about = "tell only this sound, its kinds, and dangers; may be repeated"
     add("--sound", action="append", default=[], metavar="LABEL", help=about)
     add_mute_flag(parser)
@@ -70,6 +74,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
             name=source.name,
             captioner=args.captioner,
             sounds=sounds,
+            objects=args.object or args.objects,
             overlapping=args.overlapping,
             on_position=progress.advance,
             verbosity=args.verbosity,

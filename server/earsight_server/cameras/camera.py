@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from earsight_protos import earsight_pb2 as pb
@@ -19,6 +21,7 @@ from earsight_server.events.verbosity import checked_verbosity
 from earsight_server.metrics import Metrics
 from earsight_server.pipeline.ready import ready_for
 
+from .occupancy import Counts, Occupancy, Place
 from .subscription import Subscription, wanted_by
 
 log = logging.getLogger(__name__)
@@ -61,6 +64,10 @@ class Camera:
         self._store = store
         self._changed, self._told_offline, self._ended = asyncio.Event(), False, False
         backend.metrics.camera_up.labels(name).set_function(lambda: self.up)
+        self._occupancy = Occupancy(settings)
+        for place in self._occupancy.places:
+            backend.metrics.objects.labels(name, *place).set_function(partial(self._count, place))
+            backend.metrics.arrivals.labels(name, *place)
 
     async def follow(self, stopping: asyncio.Event) -> None:
         """If the camera's owner is lost, another is found."""
@@ -82,9 +89,16 @@ class Camera:
     async def frame(self, seq: str) -> bytes:
         return self._store.frame(seq) if seq else await self._backend.picture(self._name)
 
+    async def counts(self) -> AsyncIterator[Counts | None]:
+        """Now, and whenever they may have changed."""
+        while not self._ended:
+            changed = self._changed
+            yield self._occupancy.counts
+            await changed.wait()
+
     async def events(self, request: pb.SubscribeRequest) -> AsyncIterator[pb.WatchResponse]:
         backend, splicer, clock = self._backend, self._splicer, asyncio.get_running_loop().time
-        wants = wanted_by(request.filter, backend.manifest)
+        wants = wanted_by(request.filter, backend.manifest, self._settings.zones)
         verbosity = checked_verbosity(request.verbosity)
         subscription = Subscription(self._store, request.after, wants, verbosity)
         ready = ready_for(backend.manifest, backend.device, self._settings.config())
@@ -112,6 +126,8 @@ class Camera:
             self._close_open_events()
             self._splicer.begin(time.time())
             self._report(Code.ONLINE)
+            self._occupancy.add(response)
+            self._wake()
         elif response.status.code in (Code.OFFLINE, Code.NO_SOUND, Code.SOUND_BACK):
             self._report(response.status.code)
         elif response.HasField("heartbeat"):
@@ -142,5 +158,13 @@ class Camera:
 
     def _add(self, response: pb.WatchResponse, jpeg: bytes | None = None) -> None:
         self._store.add(response, jpeg)
+        for place in self._occupancy.add(response):
+            self._backend.metrics.arrivals.labels(self._name, *place).inc()
+        self._wake()
+
+    def _count(self, place: Place) -> float:
+        return (self._occupancy.counts or {}).get(place, math.nan)
+
+    def _wake(self) -> None:
         self._changed.set()
         self._changed = asyncio.Event()

@@ -24,6 +24,7 @@ from earsight_server.events.kinds import is_danger, kind_of
 from earsight_server.logs import stream_id
 from earsight_server.media.decode import MediaDecoder, TimedFrame
 from earsight_server.media.picture import Picture
+from earsight_server.pipeline.objects.track import NO_DETECTOR, finds_objects
 from earsight_server.pipeline.questions.inquiry import Past
 from earsight_server.pipeline.state import MAX_PICTURE_AGE, StreamState
 from earsight_server.pipeline.stream import Stream
@@ -66,13 +67,13 @@ class Puller:
         self._pulled: asyncio.Queue[Pulled | Exception] = asyncio.Queue()
         self._stopped = threading.Event()
         self._reason = Exception()
-        self._trouble, self._connected = "", False
+        self._trouble, self._connected, self._told_no_detector = "", False, False
         self._heard_at: float | None = None  # None for a camera that has never offered sound.
         self._metrics.reconnects.labels(name)
 
     @property
     def past(self) -> Past | None:
-        return self._emitter and Past.of(self._emitter, self.state)
+        return Past.of(self._emitter, self.state) if self._emitter else None
 
     @property
     def frame_age(self) -> float:
@@ -114,7 +115,11 @@ class Puller:
 
     def _send(self, response: pb.WatchResponse, picture: Picture | None) -> None:
         event = event_of(response)
-        if is_danger(event) and event.final and not self._connected:
+        if (
+            (is_danger(event) or response.HasField("object"))
+            and event.final
+            and not self._connected
+        ):
             return  # It is closed together with the `offline` status, so as not to be an all-clear.
         if kind_of(event).is_span and not event.final:
             picture = picture or self.state.picture.get(MAX_PICTURE_AGE)
@@ -151,7 +156,7 @@ class Puller:
 
     def _connection(self) -> None:
         """A new bundle takes over between two frames, but never during a danger."""
-        config, framing = self._settings.config(), self._settings.framing()
+        framing, zones = self._settings.framing(), self._settings.zones
         with closing(self._frames()) as frames:
             while first := next(frames, None):
                 self.state.clock.restart()
@@ -159,8 +164,21 @@ class Puller:
                     self._name, True, self._send, self._metrics, self.state.clock
                 )
                 with self._reloader.lease() as engine:
-                    stream = Stream(StreamContext(engine, config, emitter, self.state, framing))
-                    stream.run(self._run_of(engine, first, frames))
+                    config = self._config(engine)
+                    context = StreamContext(
+                        engine, config, emitter, self.state, framing, zones=zones
+                    )
+                    Stream(context).run(self._run_of(engine, first, frames))
+
+    def _config(self, engine: Engine) -> pb.StreamConfig:
+        """A bundle from before there were objects still gives its captions and sounds."""
+        config = self._settings.config()
+        if config.HasField("objects") and not finds_objects(engine.manifest):
+            config.ClearField("objects")
+            if not self._told_no_detector:
+                log.warning("Camera %s tells no objects, since %s", self._name, NO_DETECTOR)
+            self._told_no_detector = True
+        return config
 
     def _run_of(
         self, engine: Engine, first: TimedFrame, frames: Iterator[TimedFrame]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.bundle_pb2 import Manifest
@@ -15,11 +15,18 @@ from earsight_server.events.filters import SpanFilter
 from earsight_server.events.kinds import SPANS, Event, is_danger, kind_of
 from earsight_server.events.store import EventStore
 from earsight_server.pipeline.audio.labels import SoundLabels
+from earsight_server.pipeline.objects.labels import checked_labels, counts_as
 
 MAX_WORDS, MAX_WORD_LENGTH = 256, 100
 
 
-def wanted_by(wanted: pb.EventFilter, manifest: Manifest) -> Callable[[Event], bool]:
+def wanted_by(
+    wanted: pb.EventFilter, manifest: Manifest, zones: Collection[str] = ()
+) -> Callable[[Event], bool]:
+    """`zones` are the camera's."""
+    for name in set(wanted.zones).difference(zones):
+        advice = hint(name[:40], zones) or f"; this camera has: {', '.join(zones) or 'none'}"
+        raise BadInput(f"there is no zone {name[:40]!r}{advice}")
     for name in set(wanted.types).difference(SPANS):
         advice = hint(name[:40], SPANS) or f"; there are: {', '.join(SPANS)}"
         raise BadInput(f"there is no type {name[:40]!r}{advice}")
@@ -27,7 +34,7 @@ def wanted_by(wanted: pb.EventFilter, manifest: Manifest) -> Callable[[Event], b
         raise BadInput("filter.min_score must be from 0 to 1")
     if len(wanted.words) > MAX_WORDS or any(len(each) > MAX_WORD_LENGTH for each in wanted.words):
         raise BadInput(f"a filter may have {MAX_WORDS} words, of {MAX_WORD_LENGTH} characters each")
-    types = wanted.types or SPANS
+    types, objects = wanted.types or SPANS, checked_labels(wanted.objects)
     sounds = pb.SoundOptions(labels=wanted.labels, muted=wanted.muted)
     choice = SoundLabels(manifest.sound, manifest.taught, sounds)
     labels = {choice.labels[index].name for index in choice.told_as}
@@ -47,6 +54,11 @@ def wanted_by(wanted: pb.EventFilter, manifest: Manifest) -> Callable[[Event], b
             return bool(words.search(event.text))
         if isinstance(event, pb.Sound) and wanted.labels and event.label not in labels:
             return False
+        if isinstance(event, pb.Object):
+            if objects and not any(counts_as(event.label, each) for each in objects):
+                return False
+            if wanted.zones and set(wanted.zones).isdisjoint(event.zones):
+                return False
         return event.score >= wanted.min_score
 
     return wants
@@ -62,7 +74,8 @@ class Subscription:
         wants: Callable[[Event], bool],
         verbosity: int = pb.VERBOSITY_NORMAL,
     ) -> None:
-        self._store, self._wants, self._filter = store, wants, SpanFilter(self._is_sent)
+        self._store, self._wants = store, wants
+        self._filter = SpanFilter(self._is_sent, once=True)
         # Which of the earlier events it was sent is not known, so any may need its closing.
         self._verbosity: int = pb.VERBOSITY_NORMAL
         self._caption_due = -math.inf

@@ -2,10 +2,10 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import quote
 
-from pydantic import AfterValidator, Field, SecretStr, field_validator
+from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.media import srt
@@ -23,6 +23,8 @@ OPTIONS = {"analyzeduration": "1000000"}
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Mask = Annotated[tuple[tuple[Share, Share], ...], Field(min_length=3, max_length=256)]
+# It becomes a part of MQTT's topics.
+ZoneName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9 _-]{0,39}$")]
 
 
 class CameraSettings(Table):
@@ -31,6 +33,8 @@ class CameraSettings(Table):
     microphone: str = ""
     size: Annotated[str, AfterValidator(checked_size)] = LARGEST
     masks: tuple[Mask, ...] = ()
+    objects: tuple[str, ...] | None = ()  # Empty means the usual labels, and None means off.
+    zones: dict[ZoneName, Mask] = Field({}, max_length=32)
     rotate: Literal[0, 90, 180, 270] | None = None
     mirror: bool = False
     captioner: str = ""
@@ -66,6 +70,24 @@ class CameraSettings(Table):
     def _boxes_as_polygons(cls, masks: Any) -> Any:
         return [*map(_corners, masks)] if isinstance(masks, list) else masks
 
+    @field_validator("zones", mode="before")
+    @classmethod
+    def _zones_as_polygons(cls, zones: Any) -> Any:
+        return {n: _corners(z) for n, z in zones.items()} if isinstance(zones, dict) else zones
+
+    @field_validator("objects", mode="before")
+    @classmethod
+    def _on_or_off(cls, objects: Any) -> Any:
+        if objects is True:
+            return ()
+        return None if objects is False or objects == [] else objects
+
+    @model_validator(mode="after")
+    def _zones_have_objects(self) -> Self:
+        if self.zones and self.objects is None:
+            raise ValueError("zones are for objects, and those are turned off")
+        return self
+
     def open(self) -> Feed:
         url = self.url.get_secret_value()
         certificate = str(self.certificate) if self.certificate else None
@@ -76,7 +98,10 @@ class CameraSettings(Table):
 
     def config(self) -> pb.StreamConfig:
         sounds = pb.SoundOptions(labels=self.sounds, muted=self.muted, thresholds=self.thresholds)
-        return pb.StreamConfig(mode=pb.MODE_LIVE, captioner=self.captioner, sounds=sounds)
+        objects = None if self.objects is None else pb.ObjectOptions(labels=self.objects)
+        return pb.StreamConfig(
+            mode=pb.MODE_LIVE, captioner=self.captioner, sounds=sounds, objects=objects
+        )
 
 
 def _corners(mask: Any) -> Any:

@@ -6,6 +6,9 @@ What a model was trained with, such as the length of a step, is no setting and i
 from dataclasses import dataclass, replace
 from typing import Self
 
+from .check_tuning import CheckTuning
+from .object_tuning import ObjectTuning
+
 
 @dataclass(frozen=True)
 class ViewTuning:
@@ -100,9 +103,8 @@ class WordingTuning:
 class QuestionTuning:
     """What a question is taken for, and how far back it reaches."""
 
-    safety_above: float = (
-        0.25  # A question that scores this for safety is declined, even if not best.
-    )
+    safety_above: float = 0.2  # At this score for safety, nothing that could be advice is said.
+    understood_above: float = 0.2  # The least score of any other intent.
     heard_seconds: float = 30.0  # For "What was that?"
     missed_seconds: float = 300.0  # For "What did I miss?"
     same_sound_above: float = 0.5  # The likeness of a label to the sound that was asked about.
@@ -182,7 +184,9 @@ class Tuning:
     view: ViewTuning = ViewTuning()
     background: BackgroundTuning = BackgroundTuning()
     timeline: TimelineTuning = TimelineTuning()
+    objects: ObjectTuning = ObjectTuning()
     captions: CaptionTuning = CaptionTuning()
+    check: CheckTuning = CheckTuning()  # noqa: RUF009 (it is frozen)
     wording: WordingTuning = WordingTuning()
     questions: QuestionTuning = QuestionTuning()
     print: PrintTuning = PrintTuning()

@@ -18,6 +18,7 @@ KINDS: dict[type, Kind] = {
     pb.Caption: Kind("caption", is_span=True, words="text"),
     pb.Sound: Kind("sound", is_span=True, words="label", verbosity=pb.VERBOSITY_BRIEF),
     pb.Scene: Kind("scene", is_span=True, words="label", verbosity=pb.VERBOSITY_NORMAL),
+    pb.Object: Kind("object", is_span=True, words="label", verbosity=pb.VERBOSITY_NORMAL),
     pb.Scores: Kind("scores"),
     pb.Status: Kind("status", words="text"),
     pb.Answer: Kind("answer", words="text"),

@@ -5,6 +5,8 @@ from earsight_protos.bundle_pb2 import Manifest
 from earsight_server.errors import BadInput
 
 from .audio.labels import SoundLabels
+from .objects.labels import checked_labels
+from .objects.track import finds_objects
 
 
 def ready_for(manifest: Manifest, device: str, config: pb.StreamConfig) -> pb.Ready:
@@ -18,6 +20,9 @@ def ready_for(manifest: Manifest, device: str, config: pb.StreamConfig) -> pb.Re
             models["proposer"] = each.proposer.name
     if manifest.HasField("scene"):
         models["scene"] = manifest.scene.name
+    checked_labels(config.objects.labels)
+    if config.HasField("objects") and finds_objects(manifest):
+        models["detector"] = manifest.detector.source
     return pb.Ready(device=device, models=models, sounds=sounds)
 
 

@@ -13,6 +13,7 @@ from earsight_server.runtime.device import usable_cores
 from earsight_server.runtime.engine import Engine
 
 from .audio.track import AudioTrack
+from .objects.track import ObjectTrack
 from .questions.track import QuestionTrack
 from .ready import ready_for
 from .state import StreamState
@@ -26,12 +27,15 @@ class Stream:
         engine, self._context = context.engine, context
         self._ready = ready_for(engine.manifest, engine.device.name, context.config)
         captioner = open_captioner(self._ready.models["captioner"], context)
-        # Sound comes first, so that a danger does.
+        video = VideoTrack(context, captioner)
+        # Sound comes first, so that a danger does. Objects take the picture that video has shown.
         self._tracks: list[Track[TimedFrame]] = [
             AudioTrack(context),
             *captioner.tracks,
-            VideoTrack(context, captioner),
+            video,
         ]
+        if context.config.HasField("objects"):
+            self._tracks.append(ObjectTrack(context, video.cue))
         self._questions: Track[pb.Ask | TimedFrame] = QuestionTrack(context)
 
     def ask(self, ask: pb.Ask) -> None:
@@ -71,10 +75,15 @@ class Stream:
 
 
 def run_file(
-    engine: Engine, path: Path, captioner: str = "", tuning: Tuning = TUNING
+    engine: Engine,
+    path: Path,
+    captioner: str = "",
+    tuning: Tuning = TUNING,
+    objects: pb.ObjectOptions | None = None,
 ) -> list[pb.WatchResponse]:
     """A file's events, without a server."""
-    config, state = pb.StreamConfig(mode=pb.MODE_FILE, captioner=captioner), StreamState()
+    config = pb.StreamConfig(mode=pb.MODE_FILE, captioner=captioner, objects=objects)
+    state = StreamState()
     told: list[pb.WatchResponse] = []
     emitter = Emitter(
         path.name, False, lambda each, _: told.append(each), engine.metrics, state.clock

@@ -1,12 +1,13 @@
 """One kind of work on a stream, and what it is given to do it with."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_server.config.tuning import TUNING, Tuning
 from earsight_server.events.emitter import Emitter
-from earsight_server.media.framing import AS_STORED, Framing
+from earsight_server.media.framing import AS_STORED, Framing, Polygon
 from earsight_server.runtime.engine import Engine
 from earsight_server.runtime.scheduler import Asker, Priority
 
@@ -38,6 +39,7 @@ class StreamContext:
     framing: Framing = AS_STORED
     asker: Asker = field(default_factory=Asker)
     tuning: Tuning = TUNING
+    zones: Mapping[str, Polygon] = field(default_factory=dict)  # Only a camera has any.
 
     @property
     def live(self) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_server.cameras.camera import Camera
+from earsight_server.cameras.occupancy import Counts
 from earsight_server.config.settings import Settings
 from earsight_server.errors import STOPPING, BadInput, Forbidden, NotFound, Unavailable
 from earsight_server.events.cursors import new_epoch
@@ -90,6 +91,10 @@ class Hub:
         with self._subscribers.one(caller.grant):
             async for response in self._camera(request.camera, caller).events(request):
                 yield response
+
+    def counts(self, camera: str) -> AsyncIterator[Counts | None]:
+        """For the server's own use: no caller is checked."""
+        return self._cameras[camera].counts()
 
     async def list_cameras(
         self, _: pb.ListCamerasRequest, caller: Caller

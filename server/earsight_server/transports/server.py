@@ -58,7 +58,7 @@ async def serving(
         if settings.mqtt:
             publisher = Publisher(settings.mqtt, settings.cameras)
             await stack.enter_async_context(
-                publisher.running(partial(hub.subscribe, caller=Caller()))
+                publisher.running(partial(hub.subscribe, caller=Caller()), hub.counts)
             )
         await stack.enter_async_context(hub.running())
         await status.set(service.NAME, health_pb2.HealthCheckResponse.SERVING)

@@ -51,7 +51,7 @@ class Overlapping:
         self._model, self._forward, self._backward = model, forward, backward
         self._seen: list[Observation] = []
         self._ahead: list[np.ndarray] = []
-        self._keys, self.gap = count(), 0.0
+        self._keys, self.gap, self.cued = count(), 0.0, 0.0
 
     def add(self, observation: Observation) -> list[Opened | Closed]:
         if observation.time > MAX_HOURS * 3600:

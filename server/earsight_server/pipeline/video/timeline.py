@@ -50,6 +50,7 @@ class EventFinder(Protocol):
     """Finds where a stream's visual events begin and end."""
 
     gap: float  # The least seconds between two openings, where that can be kept to.
+    cued: float  # An event opens if the open one was told before this time, where that can be.
 
     def add(self, observation: Observation) -> list[Opened | Closed]: ...
 
@@ -73,6 +74,7 @@ class Timeline:
         self._keys = count()
         self._now = self._last_boundary = -1
         self.gap, self._last_told = self._tuning.min_gap_seconds, -math.inf
+        self.cued = -math.inf
         self._current: _Event | None = None
         self._previous: _Event | None = None  # Open until the current event is confirmed.
         self._hasty: _Event | None = None  # Open until the current event is told in its place.
@@ -121,9 +123,12 @@ class Timeline:
             return
         # Leave out the ages that point back at a boundary that has been dealt with.
         ages = self._scores[-1].ages[: self._now - self._last_boundary - self._tuning.reach]
+        is_cued = event.told.time < self.cued <= self._seen[-1].time
         if ages.sum() >= self._model.open_threshold:
             boundary = max(self._now - int(ages.argmax()), self._now - len(self._seen) + 1)
-            self._begin(boundary, max(boundary, earliest), certain=False)
+            self._begin(boundary, max(boundary, earliest), certain=is_cued)
+        elif is_cued:
+            self._begin(self._now, self._now, certain=True)
         elif self._has_drifted(event):
             boundary = self._now - self._tuning.drift_steps + 1
             self._begin(boundary, max(boundary, earliest), certain=True)

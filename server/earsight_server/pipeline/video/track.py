@@ -1,5 +1,6 @@
 """One stream's video: frames in, captions and statuses out."""
 
+import math
 from collections.abc import Iterable
 from functools import partial
 from heapq import merge
@@ -47,6 +48,11 @@ class VideoTrack:
         depth = round(MAX_WAITING_SECONDS / STEP_SECONDS) + captioner.own_backlog
         self._worker = Worker(context.live, depth, engine.metrics.drops.labels("stale_step").inc)
         self._end, self._paused = 0.0, False
+        self._cued = -math.inf  # Written by the objects' worker.
+
+    def cue(self, time: float) -> None:
+        """Asks for a caption of the view as it is from then on, since something came or went."""
+        self._cued = max(self._cued, time)
 
     def add(self, timed: TimedFrame) -> None:
         if isinstance(timed.frame, av.AudioFrame):
@@ -89,6 +95,7 @@ class VideoTrack:
         verbosity, tuning = self._emitter.verbosity, self._context.tuning.timeline
         is_brief = verbosity == pb.VERBOSITY_BRIEF
         self._finder.gap = tuning.brief_gap_seconds if is_brief else tuning.min_gap_seconds
+        self._finder.cued = self._cued
         if verbosity == pb.VERBOSITY_QUIET:
             self._close_events(step.time)
         elif self._monitor.usable and (seen := self._features.add(step)):

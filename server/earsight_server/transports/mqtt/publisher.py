@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 import secrets
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -13,11 +13,13 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.flat import flat, flat_json
+from earsight_server.cameras.occupancy import Counts, places_of
+from earsight_server.config.cameras import CameraSettings
 from earsight_server.config.mqtt import MqttSettings
 from earsight_server.errors import BadSetup, Unavailable
 
 from .discovery import camera_of, entities
-from .state import RELISTENING_SECONDS, CameraState, began
+from .state import RELISTENING_SECONDS, CameraState, began, counted
 
 log = logging.getLogger(__name__)
 KEEPALIVE_SECONDS, LONGEST_WAIT = 15, 5
@@ -26,6 +28,7 @@ DISCOVERY_SECONDS = 2.0
 PORT, TLS_PORT = 1883, 8883
 
 Subscribe = Callable[[pb.SubscribeRequest], AsyncIterator[pb.WatchResponse]]
+FollowCounts = Callable[[str], AsyncIterator[Counts | None]]
 
 
 class Publisher:
@@ -33,9 +36,16 @@ class Publisher:
     automation at the wrong time. Dangers that are still open are. Nothing that a camera has seen
     or heard is retained."""
 
-    def __init__(self, settings: MqttSettings, cameras: Iterable[str]) -> None:
+    def __init__(self, settings: MqttSettings, cameras: Mapping[str, CameraSettings]) -> None:
         self._settings, self._status = settings, f"{settings.topic}/status"
         self._states = {name: CameraState() for name in cameras}
+        self._places = {name: places_of(each) for name, each in cameras.items()}
+        self._counts: dict[str, Counts | None] = {n: None for n in cameras if self._places[n]}
+        self._entities = {
+            topic: config
+            for name, places in self._places.items()
+            for topic, config in entities(settings.topic, settings.discovery, name, places)
+        }
         self._loop, self._trouble = asyncio.get_running_loop(), ""
         self._published: dict[str, dict[str, Any]] = {}
         self._restating: asyncio.TimerHandle | None = None
@@ -59,9 +69,10 @@ class Publisher:
         client.connect_async(settings.host, port, KEEPALIVE_SECONDS)
 
     @asynccontextmanager
-    async def running(self, subscribe: Subscribe) -> AsyncIterator[None]:
+    async def running(self, subscribe: Subscribe, counts: FollowCounts) -> AsyncIterator[None]:
         self._client.loop_start()
         tasks = [asyncio.create_task(self._follow(name, subscribe)) for name in self._states]
+        tasks += [asyncio.create_task(self._count(name, counts)) for name in self._counts]
         try:
             yield
         finally:
@@ -89,11 +100,15 @@ class Publisher:
             state.lose(loop.time())
             await asyncio.sleep(1)
 
+    async def _count(self, name: str, follow: FollowCounts) -> None:
+        async for counts in follow(name):
+            if counts != self._counts[name]:
+                self._counts[name] = counts
+                self._publish_counts(name)
+
     def _announce(self) -> None:
-        settings = self._settings
-        for name in self._states:
-            for topic, config in entities(settings.topic, settings.discovery, name):
-                self._client.publish(topic, json.dumps(config), retain=True)
+        for topic, config in self._entities.items():
+            self._client.publish(topic, json.dumps(config), retain=True)
         self._say_online()
         self._restate([])
         if self._restating:
@@ -109,6 +124,8 @@ class Publisher:
         self._published.clear()
         for name in self._states:
             self._publish_state(name)
+        for name in self._counts:
+            self._publish_counts(name)
         for name, response in dangers:
             self._publish_event(name, response, has_begun=True)
 
@@ -117,6 +134,10 @@ class Publisher:
         self._client.publish(f"{topic}/events", flat_json(flat(response)))
         if has_begun:
             self._client.publish(f"{topic}/began", json.dumps(began(response)))
+
+    def _publish_counts(self, name: str) -> None:
+        payload = counted(self._places[name], self._counts[name])
+        self._client.publish(f"{self._settings.topic}/{name}/objects", json.dumps(payload))
 
     def _publish_state(self, name: str) -> None:
         topic, values = (
@@ -147,8 +168,8 @@ class Publisher:
             if message.payload == b"offline":  # The will of an earlier link, which the broker kept.
                 self._loop.call_soon_threadsafe(self._say_online)
         elif message.topic.endswith("/config"):
-            camera = camera_of(message.payload, self._settings.topic)
-            if message.retain and camera and camera not in self._states:
+            is_own = camera_of(message.payload, self._settings.topic)
+            if message.retain and is_own and message.topic not in self._entities:
                 client.publish(message.topic, b"", retain=True)
         elif message.payload == b"online":  # Home Assistant has started.
             self._loop.call_soon_threadsafe(self._announce)

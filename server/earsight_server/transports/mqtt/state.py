@@ -1,11 +1,13 @@
 """A camera's state, as its MQTT topics give it. Plain policy."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.flat import event_of
 from earsight_protos.statuses import Code, status
+from earsight_server.cameras.occupancy import Counts, Place
 from earsight_server.events.kinds import is_danger, kind_of, words_of
 from earsight_server.events.standing import Standing
 
@@ -22,6 +24,14 @@ def began(response: pb.WatchResponse) -> dict[str, str]:
     event = event_of(response)
     kind = "danger" if is_danger(event) else kind_of(event).name
     return {"event_type": kind, "text": words_of(event), "seq": response.seq}
+
+
+def counted(places: Iterable[Place], counts: Counts | None) -> dict[str, Any]:
+    """The payload of the `objects` topic. A count is None while it is not known."""
+    zones: dict[str, dict[str, int | None]] = {}
+    for place in places:
+        zones.setdefault(place.zone, {})[place.label] = counts[place] if counts else None
+    return {"counts": zones.pop(""), "zones": zones}
 
 
 class CameraState:

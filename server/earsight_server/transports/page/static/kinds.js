@@ -22,6 +22,8 @@ const KINDS = new Map(
       spoken: "Sounds like: {}",
       latestOnly: true,
     },
+    // It has no rank, so it is not spoken: the caption that it opens is.
+    object: { words: "label", isSpan: true, heading: "Object", place: "tags" },
     status: { words: "text", heading: "Status", place: "caption", rank: Rank.FAULT },
     answer: { words: "text", heading: "Answer", place: "answer", rank: Rank.ANSWER },
   }),
