@@ -1,11 +1,14 @@
 """What the adapter learns from."""
 
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from earsight_models.data.clips import read_msvd
-from earsight_models.vlm.references import References
+from earsight_models.vlm.references import References, of_still
+from earsight_models.vlm.stills import read_stills
 from earsight_models.vlm.train import tree
 from earsight_server.errors import BadInput
 
@@ -51,3 +54,20 @@ def test_msvd_captions_are_matched_to_their_clips(tmp_path):
     (tmp_path / "clips/z.avi").touch()
     with pytest.raises(BadInput, match=r"no captions for 1 clips, such as z\.avi"):
         read_msvd(tmp_path)
+
+
+def test_a_stills_brief_captions_are_all_learnt_in_one_style():
+    captions = ["a Dog on a beach", "A dog, running. ", "a very " * 8 + "long one"]
+    assert of_still(captions) == ["A dog running.", "A dog on a beach."]
+    assert len(of_still(captions[2:])) == 1
+
+
+def test_only_openly_licensed_stills_may_be_learnt(tmp_path):
+    terms = ["", "-NonCommercial", "-NoDerivs", "-ShareAlike"]
+    licences = [*(f"Attribution{each} License" for each in terms), None]
+    rows = [{"file": "a.jpg", "captions": ["a dog"], "licence": each} for each in licences]
+    (listing := tmp_path / "stills.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert [each.may_be_learnt for each in read_stills(listing)] == [True] + [False] * 4
+    listing.write_text('{"file": "a.jpg"}')
+    with pytest.raises(BadInput, match="not a list of photographs"):
+        read_stills(listing)

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import random
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -17,8 +18,11 @@ from earsight_models.scene import train as scene
 from earsight_models.sound import train as sound
 from earsight_models.sound.recordings import read_esc10, read_folders
 from earsight_models.vlm import train as adapter
-from earsight_models.vlm.adapter import AdapterSettings
+from earsight_models.vlm.adapter import Adapter, AdapterSettings
 from earsight_models.vlm.examples import examples
+from earsight_models.vlm.references import References
+from earsight_models.vlm.stills import OPEN_LICENCES, read_stills
+from earsight_server.errors import BadInput
 from earsight_server.runtime.bundle import Bundle
 
 from . import captioners as commands
@@ -51,6 +55,10 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     lora = models.add_parser("adapter", help="the captioner's adapter")
     options.add_feature_flags(lora, "images")
     options.add_run_flags(lora)
+    about = "JSON lines of captioned photographs; only the openly licensed are learnt"
+    lora.add_argument("--stills", type=Path, metavar="FILE", help=about)
+    lora.add_argument("--start", type=Path, metavar="FILE", help="an adapter to go on from")
+    lora.add_argument("--videos", type=options.positive, metavar="N", help="a sample of so many")
 
     runs = {sed: _sed, asc: _asc, c3d: _c3d, birrnn: _proposer, lora: _adapter}
     for each, run in runs.items():
@@ -89,9 +97,20 @@ def _c3d(args: argparse.Namespace) -> Network:
 
 
 def _adapter(args: argparse.Namespace) -> Network:
-    settings, videos = AdapterSettings(), read_msrvtt(args.msrvtt, "train")
-    seen = examples(videos, Bundle.open(args.models), settings.size, args.cache)
-    return adapter.train(seen, settings, options.schedule(adapter.SCHEDULE, args), args.seed)
+    start = Adapter.load(args.start) if args.start else None
+    settings = start.settings if start else AdapterSettings()
+    stills = (
+        [each for each in read_stills(args.stills) if each.may_be_learnt] if args.stills else []
+    )
+    if args.stills and not stills:
+        raise BadInput(f"{args.stills} has no photograph under: {', '.join(OPEN_LICENCES)}")
+    videos = read_msrvtt(args.msrvtt, "train")
+    references = References([video.captions for video in videos])
+    if args.videos:
+        videos = random.Random(args.seed).sample(videos, min(args.videos, len(videos)))
+    seen = examples([*videos, *stills], Bundle.open(args.models), settings.size, args.cache)
+    plan = options.schedule(adapter.FURTHER_SCHEDULE if start else adapter.SCHEDULE, args)
+    return adapter.train(seen, references, settings, plan, args.seed, start)
 
 
 def _proposer(args: argparse.Namespace) -> Network:

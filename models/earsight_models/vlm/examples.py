@@ -1,4 +1,4 @@
-"""What the served vision tower makes of each video's middle frame, computed once and cached."""
+"""What the served vision tower makes of each still, or video's middle frame. It is cached."""
 
 import logging
 from collections.abc import Sequence
@@ -14,10 +14,13 @@ from earsight_models.data.clips import middle_picture
 from earsight_models.data.video import Video
 from earsight_protos.bundle_pb2 import CaptionModel
 from earsight_server.errors import BadSetup
+from earsight_server.inference.sentence import is_peopled
 from earsight_server.inference.vlm.model import CaptionRequest, VisionLanguageModel
 from earsight_server.inference.vlm.registry import open_vlm
 from earsight_server.runtime.bundle import Bundle
 from earsight_server.runtime.device import Device, usable_cores
+
+from .stills import Still
 
 log = logging.getLogger(__name__)
 REPORT_EVERY = 100
@@ -25,8 +28,13 @@ REPORT_EVERY = 100
 
 class Example(NamedTuple):
     image: Tensor  # (patches, width)
-    draft: str  # The stock model's caption, from the frame at its full size.
+    # The stock model's caption, from the frame at its full size. A still needs no such witness.
+    draft: str | None
     captions: list[str]
+
+    @property
+    def is_peopled(self) -> bool:
+        return is_peopled(" ".join(self.captions) if self.draft is None else self.draft)
 
 
 def captioner(bundle: Bundle, name: str) -> tuple[VisionLanguageModel, CaptionModel]:
@@ -37,20 +45,24 @@ def captioner(bundle: Bundle, name: str) -> tuple[VisionLanguageModel, CaptionMo
     raise BadSetup(f"the bundle has no VLM {name!r}; it has: {names or 'none'}")
 
 
-def examples(videos: Sequence[Video], bundle: Bundle, size: int, cache: Path) -> list[Example]:
+def examples(
+    sources: Sequence[Video | Still], bundle: Bundle, size: int, cache: Path
+) -> list[Example]:
     vlm, stock = captioner(bundle, "vlm-stock")
     tower = fingerprint(bundle.folder / stock.vision_graph)
     found = []
-    for number, video in enumerate(videos, 1):
-        path = cache / f"{tower}-{size}" / f"{fingerprint(video.path)}.safetensors"
+    for number, source in enumerate(sources, 1):
+        path = cache / f"{tower}-{size}" / f"{fingerprint(source.path)}.safetensors"
         if not path.exists():
-            picture = middle_picture(video.path)
+            picture = source.picture() if isinstance(source, Still) else middle_picture(source.path)
+            notes = {"file": source.path.name}
             tokens = torch.tensor(vlm.see([picture.rgb(size)]).tokens.numpy()[0]).half()
-            [draft] = vlm.captions([CaptionRequest(stock, picture.rgb(stock.size))])
-            write_tensors(path, {"image": tokens}, {"draft": draft})
+            if isinstance(source, Video):
+                [notes["draft"]] = vlm.captions([CaptionRequest(stock, picture.rgb(stock.size))])
+            write_tensors(path, {"image": tokens}, notes)
             if number % REPORT_EVERY == 0:
-                log.info("seen %d of %d frames", number, len(videos))
+                log.info("seen %d of %d frames", number, len(sources))
         with safetensors.safe_open(path, "pt") as file:
-            image_tokens, draft = file.get_tensor("image").clone(), file.metadata()["draft"]
-        found.append(Example(image_tokens, draft, video.captions))
+            image_tokens, draft = file.get_tensor("image").clone(), file.metadata().get("draft")
+        found.append(Example(image_tokens, draft, source.captions))
     return found

@@ -37,6 +37,13 @@ DETAIL = re.compile(
 )
 
 
+def of_still(captions: Sequence[str]) -> list[str]:
+    """All that are brief, written as a video's are, since each is true of the frame."""
+    plain = sorted((words(caption) for caption in captions), key=len)
+    brief = [each for each in plain if len(each) <= MAX_WORDS] or plain[:1]
+    return [f"{' '.join(each).capitalize()}." for each in brief]
+
+
 class References:
     def __init__(self, videos: Sequence[Sequence[str]]) -> None:
         """Takes each training video's captions."""

@@ -11,14 +11,15 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from earsight_models.training.loop import Schedule, fit, has_bf16
-from earsight_server.inference.sentence import is_peopled
 
 from .adapter import QUESTION, Adapter, AdapterSettings, adapted_layers
 from .examples import Example
-from .references import References
+from .references import References, of_still
 from .stock import StockVlm
 
 SCHEDULE = Schedule(steps=1500, batch=4, learning_rate=7e-4, weight_decay=0.01)
+# For an adapter that has been trained. The stills are few, and would soon be learnt by heart.
+FURTHER_SCHEDULE = replace(SCHEDULE, steps=160, learning_rate=3e-4)
 ANSWER_TOKENS = 36  # For each frame, which is about four sentences.
 # Four frames in five show people. Taught in that proportion, it puts one in an empty landscape.
 UNPEOPLED_REPEATS = 3
@@ -54,7 +55,12 @@ def tree(prompt: list[int], answers: Iterable[list[int]], room: int) -> Tree:
 
 
 def train(
-    examples: Sequence[Example], settings: AdapterSettings, plan: Schedule, seed: int
+    examples: Sequence[Example],
+    references: References,
+    settings: AdapterSettings,
+    plan: Schedule,
+    seed: int,
+    start: Adapter | None = None,
 ) -> Adapter:
     torch.manual_seed(seed)
     stock = StockVlm()
@@ -63,11 +69,17 @@ def train(
     for layer in [*adapted_layers(stock), stock.model.lm_head] if short else []:
         layer.bfloat16()
     adapter = Adapter(replace(settings, shapes=shapes, strength=1.0))
-    references = References([example.captions for example in examples])
-    prompt, order = stock.prompt(QUESTION), _epochs(examples, random.Random(seed))
+    if start:
+        adapter.load_state_dict(start.state_dict())
+    rng = random.Random(seed)
+    prompt, order = stock.prompt(QUESTION), _epochs(examples, rng)
 
     def answers(example: Example) -> Iterator[list[int]]:
-        for sentence in references.ranked(example.captions, example.draft):
+        if example.draft is None:
+            rng.shuffle(sentences := of_still(example.captions))  # Not all of them fit.
+        else:
+            sentences = references.ranked(example.captions, example.draft)
+        for sentence in sentences:
             yield stock.tokenizer.encode(f" {sentence}")
 
     @torch.autocast("cpu", enabled=short)
@@ -96,6 +108,6 @@ def train(
 
 
 def _epochs(examples: Sequence[Example], rng: random.Random) -> Iterator[Example]:
-    repeats = [1 if is_peopled(example.draft) else UNPEOPLED_REPEATS for example in examples]
+    repeats = [1 if example.is_peopled else UNPEOPLED_REPEATS for example in examples]
     while True:
         yield from rng.sample(examples, sum(repeats), counts=repeats)
