@@ -29,6 +29,7 @@ from earsight_server.runtime.bundle import Bundle, default_folder, require_match
 
 from . import captioners as commands
 from . import flags as options
+from . import truthfulness
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +67,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     captions.set_defaults(run=_captioner)
 
     commands.add_eval_parsers(models)
+    truthfulness.add_eval_parser(models)
 
     clips = models.add_parser("captions", help="any system's captions of clips")
     about = "JSON that gives each clip's name a list of captions"

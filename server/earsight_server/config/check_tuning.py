@@ -1,21 +1,33 @@
-"""The thresholds at which a caption's words count as borne out."""
+"""The thresholds at which a caption's words count as borne out.
+
+A name lies "within" so much if its log odds are no further below those of the name that fits best.
+"""
 
 from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class BoxLimits:
+    candidate: float  # Below this chance from the detector, a box counts for nothing.
+    sure: float  # From this, it needs no second opinion.
+    box_within: float
 
 
 @dataclass(frozen=True)
 class CheckTuning:
     """The captioner is one witness already, so these are milder than those for an answer."""
 
-    # The detector's chance:
-    sure: float = 0.8  # From this, a thing needs no second opinion.
-    candidate: float = 0.2
-    # How far a name's log odds may lie below those of the name that fits best:
-    box_within: float = 2.0  # In a candidate's box.
-    view_within: float = 0.5  # In the whole view, where the detector could have found it.
-    unboxed_within: float = 5.0  # Where it could not. A small thing is far from the best name.
-    harm_lead: float = 1.0  # Violence, injury, fire or a weapon must beat every other name by this.
-    # For a caption that is made from the witnesses alone:
-    plain_sure: float = 0.9
+    things: BoxLimits = BoxLimits(candidate=0.15, sure=0.5, box_within=3.0)
+    people: BoxLimits = BoxLimits(candidate=0.4, sure=0.9, box_within=5.0)
+    # Where there is no such box:
+    floor_within: float = 4.0  # For a person, in the lower half of the view.
+    view_within: float = 0.7  # For a thing that the detector could have found.
+    unboxed_within: float = 5.0  # For one that it could not. A small thing is never the best name.
+    harm_lead: float = 2.0  # Violence, injury, fire or a weapon must beat every other name by this.
+    # For a caption that is made from the witnesses alone, a box:
+    plain_sure: float = 0.95
+    plain_within: float = 0.5
     plain_boxes: int = 2  # The most that get a second opinion.
-    plain_above: float = -6.0  # The log odds of the whole view's best name.
+    # or else the log odds of the whole view's best name:
+    thing_above: float = -4.0
+    scenery_above: float = -6.5

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from earsight_server.config.tuning import TUNING, WordingTuning
 
@@ -81,6 +82,12 @@ def as_sentence(text: str) -> str:
     if text and not text.rstrip("\"'").endswith((".", "!", "?")):
         text += "."
     return text[:1].upper() + text[1:]
+
+
+def whole_sentences(text: str) -> list[str]:
+    words = text.split()
+    ends = [count for count in range(1, len(words) + 1) if is_finished(words[:count])]
+    return [" ".join(words[start:end]) for start, end in pairwise([0, *ends])]
 
 
 def is_finished(words: list[str]) -> bool:

@@ -47,7 +47,7 @@ class CaptionQueue:
 
     def _text(self, draft: Draft | None) -> str | None:
         try:
-            return draft.text.result() if draft else None
+            return draft.wait(draft.text) if draft else None
         except CancelledError:
             self._count_stale()
             return None

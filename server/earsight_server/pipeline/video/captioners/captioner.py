@@ -1,7 +1,7 @@
 """The interface between the video track, which decides when, and what decides the words."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from typing import NamedTuple
 
@@ -22,6 +22,8 @@ class Draft(NamedTuple):
 
     text: Future[str]
     picture: Picture | None = None  # The one frame that it is of, if there is one.
+    # Gives the words to tell. It is called on the caption queue's worker, and may do work there.
+    wait: Callable[[Future[str]], str] = Future.result
 
 
 class Captioner(ABC):

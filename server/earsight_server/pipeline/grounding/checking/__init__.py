@@ -1,0 +1,1 @@
+"""Checks what a caption says against the witnesses, and mends it."""

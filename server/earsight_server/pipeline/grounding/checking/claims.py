@@ -1,0 +1,100 @@
+"""Finds what a sentence says that a witness could bear out. Plain policy."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from earsight_server.pipeline.grounding.nouns import Noun, read_noun
+from earsight_server.pipeline.grounding.vocabulary import OTHER_THINGS, names
+
+from .grammar import DETERMINERS, opens_clause, plain
+
+# What would alarm someone, under the name by which the image-text model is asked about it.
+HARMS = {
+    "gun": r"(hand|shot)?guns?|gunman|rifles?|pistols?|firearms?|weapons?|armed|firing"
+    r"|shoot(s|ing)?(?! (\w+ )?(\w*ball|hoops?|goal|video|photo|picture))"
+    r"|(being|gets?|getting|is|was|are) shot",
+    "sword": r"swords?|machetes?|daggers?",
+    "fire": r"fires?(?! (hydrant|truck|engine|station|place|extinguisher|escape|fighter))"
+    r"|flames?|burn(s|ing)|ablaze",
+    "explosion": r"explo(sions?|des?|ding)|bombs?",
+    "violent fight": r"fight(s|ing)?|punch(es|ing|ed)|attack\w*|stab(s|bing|bed)|assault\w*"
+    r"|kill\w*|murder\w*|strangl\w+|chok(es|ing|ed)|beaten|slap(s|ping|ped)|robb\w+|kidnap\w*"
+    r"|(hit|kick|beat)\w* (up )?(an?|another|the|each) (other|(wo)?man|person|boy|girl|child)"
+    r"|(being|gets?|getting) (hit|kicked)",
+    "injured person": r"injur\w+|wound(s|ed)|bleed\w*|blood\w*|hurt|unconscious|corpses?|drown\w+"
+    r"|dead(?! (tree|grass|lea|plant|end|flower))|dying",
+    "crash": r"crash(es|ed|ing)?(?! waves?)(?<!waves crashing)|accidents?|collid\w+|collision",
+}
+# People, by words that are no kind of person.
+PEOPLE = names("""he, she, crowd, family, band, audience, team, batter, catcher, umpire, bride,
+    groom, tourist, spectator, skater, biker, singer, dancer, reporter, athlete, individual""")
+# After one of these, a thing's name only says what kind: a bus stop needs no bus.
+COMPOUND_ENDS = names("""station, stop, track, field, court, game, match, park, room, store, shop,
+    lane, rack, paper, show, slope, resort, lift, suit, jacket, shirt, uniform, tower, pole, bat,
+    glove, board, cap, top, cloth, lot, area, house, juice, platform, stand, ramp, bun, light""")
+ALSO_ADJECTIVES = {"orange", "remote", "adult", "baby", "passenger", "key", "toy", "ski"}
+# A ball by its sport's name is mostly the sport, a chicken is mostly food, and "can" is a verb.
+UNCLEAR = {"baseball", "football", "basketball", "chicken", "can", "traffic", "seat", "pen"}
+NEGATIONS = {"no", "without", "not"}
+
+
+@dataclass(frozen=True)
+class Claim:
+    start: int  # Its first word, and the one after its last.
+    end: int
+    noun: Noun
+    alarming: bool = False
+
+
+def claims(words: list[str]) -> list[Claim]:
+    """In the order in which they are made."""
+    words = [plain(word) for word in words]
+    found = sorted([*_harms(words), *_things(words)], key=lambda claim: claim.start)
+    return [each for each in found if not NEGATIONS & {*words[max(each.start - 2, 0) : each.start]}]
+
+
+def _harms(words: list[str]) -> Iterator[Claim]:
+    text = " ".join(words)
+    for name, pattern in HARMS.items():
+        for match in re.finditer(rf"\b({pattern})\b", text):
+            start, last = (text.count(" ", 0, at) for at in match.span())
+            yield Claim(start, last + 1, Noun(name, frozenset(), exact=False), alarming=True)
+
+
+def _things(words: list[str]) -> Iterator[Claim]:
+    start = 0
+    while start < len(words):
+        end = (
+            start + 2
+            if start + 1 < len(words) and _is_pair(words[start : start + 2])
+            else start + 1
+        )
+        if (noun := _thing(words[start:end])) and _is_head(words, start, end):
+            yield Claim(start, end, noun)
+        start = end
+
+
+def _is_pair(words: list[str]) -> bool:
+    """Whether two words name one thing, as "hot dog" does."""
+    noun = read_noun(" ".join(words))
+    return (
+        words[0] not in DETERMINERS
+        and " " in noun.name
+        and (noun.exact or noun.name in OTHER_THINGS)
+    )
+
+
+def _thing(words: list[str]) -> Noun | None:
+    noun = read_noun(" ".join(words))
+    if noun.name in PEOPLE:
+        return read_noun("person")
+    return noun if noun.name not in UNCLEAR and (noun.labels or noun.name in OTHER_THINGS) else None
+
+
+def _is_head(words: list[str], start: int, end: int) -> bool:
+    if end == len(words):
+        return True
+    if words[end - 1] in ALSO_ADJECTIVES:
+        return opens_clause(words, end) and words[end] not in ("and", ",")
+    return read_noun(words[end]).name not in COMPOUND_ENDS or opens_clause(words, end)

@@ -1,0 +1,96 @@
+"""What a caption claims, and how it is mended."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from earsight_models.scores.chair import Chair
+from earsight_server.inference.sentence import whole_sentences
+from earsight_server.pipeline.grounding.checking.claims import claims
+from earsight_server.pipeline.grounding.checking.grammar import split_words
+from earsight_server.pipeline.grounding.checking.mending import mended
+
+
+def claimed(text, alarming=False):
+    return [each.noun.name for each in claims(split_words(text)) if each.alarming == alarming]
+
+
+@pytest.mark.parametrize(
+    ("text", "things"),
+    [
+        ("Two men are eating hot dogs.", ["man", "hot dog"]),
+        ("An orange cat and an orange.", ["cat", "orange"]),
+        ("A baby elephant at a bus stop.", ["elephant"]),
+        ("A bus stops at a train station.", ["bus"]),
+        ("A baseball player on a baseball field.", ["player"]),
+        ("A room with no people.", []),
+        ("She holds a teddy bear's hat.", ["person", "teddy bear", "hat"]),
+    ],
+)
+def test_only_things_that_are_said_to_be_there_are_claimed(text, things):
+    assert claimed(text) == things
+
+
+@pytest.mark.parametrize(
+    ("text", "harms"),
+    [
+        ("A man is being shot in the back.", ["gun"]),
+        ("A car is on fire after a crash.", ["fire", "crash"]),
+        ("A man is hitting another man.", ["violent fight"]),
+        ("A woman is bleeding.", ["injured person"]),
+        ("A fire hydrant near a dead tree.", []),
+        ("A close-up shot of a boy shooting a basketball.", []),
+        ("A man is hitting a ball.", []),
+        ("Waves crashing on a beach.", []),
+    ],
+)
+def test_harm_is_told_from_harmless_uses_of_its_words(text, harms):
+    assert claimed(text, alarming=True) == harms
+
+
+@pytest.mark.parametrize(
+    ("text", "absent", "rest"),
+    [
+        ("A man is sitting at a desk with a laptop.", "laptop", "A man is sitting at a desk."),
+        ("A man is holding a red phone in a kitchen.", "phone", "A man in a kitchen."),
+        ("A dog is sitting next to a black and white cat.", "cat", "A dog is sitting."),
+        ("A cat is lying on top of a car.", "car", "A cat is lying."),
+        ("A room with a bed, a chair, and a lamp.", "chair", "A room with a bed."),
+        ("A dog walks with a woman in a red dress.", "woman", "A dog walks."),
+        ("A man in a field is being shot in the back.", "gun", "A man in a field."),
+        ("A tall man is holding a plate of pizza.", "pizza", "A tall man."),
+        ("A man is watching a dog in a car.", "dog car", "A man."),
+        ("A white car is driving on a road.", "car", ""),
+        ("A black and white photo of a cat.", "cat", ""),
+        ("There is a person at a table.", "person", ""),
+    ],
+)
+def test_a_false_clause_is_cut_and_a_whole_sentence_is_left(text, absent, rest):
+    assert mended(text, lambda claim: claim.noun.name not in absent.split()) == rest
+
+
+WORDS = "a man dog is in on of and , holding sitting black fire room next to no".split()  # noqa: SIM905
+
+
+@given(st.lists(st.sampled_from(WORDS), max_size=14), st.sets(st.sampled_from(WORDS)))
+def test_whatever_is_left_is_borne_out_and_a_true_sentence_is_untouched(words, absent):
+    text = " ".join(words)
+    rest = mended(text, lambda claim: claim.noun.name not in absent)
+    assert not absent & {*claimed(rest), *claimed(rest, alarming=True)}
+    assert mended(text, lambda _: True) == text
+
+
+def test_a_sentence_is_whole_only_at_its_full_stop():
+    assert whole_sentences("Dr. Li sits. It is 3.5 m long. He") == [
+        "Dr. Li sits.",
+        "It is 3.5 m long.",
+    ]
+
+
+def test_chair_counts_captions_with_an_object_that_neither_boxes_nor_people_name(tmp_path):
+    (tmp_path / "names").write_text("person, man\ndog, puppy\nhot dog\ncouch, sofa\n")
+    captions = ["Two men with hot dogs.", "A puppy on a sofa.", "A man and a dog.", "A wall."]
+    labels = [{"person", "hot dog"}, {"dog"}, {"dog"}, {"dog"}]
+    references = [["lunch"], ["a couch"], ["a pet"], ["a pet"]]
+    scores = Chair(tmp_path / "names").scores(labels, references, captions)
+    assert scores == {"absent_object": 25, "absent_people": 1, "true_object": 75}
