@@ -1,12 +1,11 @@
-"""How soon an answer begins, how well print is read, and how often yes and no are right."""
+"""How soon an answer begins, and how well rendered print is read."""
 
 import argparse
 import queue
-import random
-import re
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +16,7 @@ from earsight import Answer, Ask, Client, Packet
 from earsight_models.data.clips import middle_picture, read_msrvtt
 from tests.support import media
 
-THINGS = (
-    *("dog", "cat", "car", "woman", "baby", "ball", "guitar", "horse", "phone", "table"),
-    *("computer", "bowl", "microphone", "bicycle", "boat", "tree", "kitchen", "bird", "book"),
-)
-MENTIONS = 7  # Of a video's 20 captions, for a thing to count as there.
+QUESTIONS = ("", "What is the main colour?", "How many people are there?", "Where is the person?")
 
 
 def asker(client: Client) -> Callable[..., tuple[float, str]]:
@@ -51,44 +46,25 @@ def seconds(times: list[float]) -> str:
 
 def reading(client: Client, fonts: list[Path], count: int, seed: int) -> None:
     ask, times = asker(client), defaultdict(list)
-    counts: dict[tuple[str, float], np.ndarray] = defaultdict(lambda: np.zeros(5, int))
-    for number, sign in enumerate(signs(count, fonts, seed)):
-        first, tiled = ask("What does it say?", still=sign.jpeg)
+    counts: dict[float, np.ndarray] = defaultdict(lambda: np.zeros(2, int))
+    ask("Read it", still=next(signs(1, fonts, seed)).jpeg)  # Loads the models.
+    for sign in signs(count, fonts, seed):
+        first, text = ask("What does it say?", still=sign.jpeg)
         times["Read a still"].append(first)
-        if number % 4 == 0:
-            times["Describe a still"].append(ask("", still=sign.jpeg)[0])
-        whole = client.describe(sign.jpeg, question="What does it say?").text
-        for way, text in (("tiled", tiled), ("whole", whole)):
-            (right, wanted), given = words_read(sign, text), re.findall(r'"(.*)"', text)
-            extra = bool(given) and len(re.findall(r"[a-zA-Z]+|\d+", given[0])) > right
-            counts[way, sign.height] += [right, wanted, right == wanted and not extra, extra, 1]
-    for (way, height), (right, wanted, exact, wrong, total) in sorted(counts.items()):
-        print(
-            f"{way}, {height:.1%} high: {right}/{wanted} words; "
-            f"of {total}, {exact} exact, {wrong} wrong"
-        )
+        counts[sign.height] += words_read(sign, text)
+    for height, (right, wanted) in sorted(counts.items()):
+        print(f"Print {height:.1%} high: {right}/{wanted} words")
     for name, each in times.items():
         print(f"{name}: first words {seconds(each)}")
 
 
 def questions(client: Client, msrvtt: Path, count: int) -> None:
-    ask, rng, times = asker(client), random.Random(0), defaultdict(list)
-    verdicts, seen = Counter[tuple[str, str]](), 0
-    for video in read_msrvtt(msrvtt, "test"):
-        text = "\n".join(video.captions)
-        mentions = {thing: len(re.findall(rf"(?m)^.*\b{thing}s?\b", text)) for thing in THINGS}
-        if not (there := [thing for thing in THINGS if mentions[thing] >= MENTIONS]):
-            continue
-        frame = media.jpeg(middle_picture(video.path).rgb(512))
-        absent = [thing for thing in THINGS if not mentions[thing]]
-        for truth, thing in (("there", rng.choice(there)), ("absent", rng.choice(absent))):
-            verdicts[truth, client.describe(frame, question=f"Is there a {thing}?").text] += 1
-        if seen < 20:
-            name, question = [("Describe", ""), ("Ask", "What is the main colour?")][seen % 2]
-            times[name].append(ask(question, frame)[0])
-        if (seen := seen + 1) == count:
-            break
-    print(f"Is there a ...? {dict(sorted(verdicts.items()))}")
+    ask, times = asker(client), defaultdict(list)
+    videos = read_msrvtt(msrvtt, "test")[: count + len(QUESTIONS)]
+    for number, (video, question) in enumerate(zip(videos, cycle(QUESTIONS), strict=False)):
+        first, _ = ask(question, media.jpeg(middle_picture(video.path).rgb(512)))
+        if number >= len(QUESTIONS):  # The first of each loads its models.
+            times[question or "A description"].append(first)
     for name, each in times.items():
         print(f"{name}: first words {seconds(each)}")
 

@@ -13,8 +13,7 @@ from earsight_server.cameras.subscription import Subscription
 from earsight_server.events.cursors import cursor
 from earsight_server.events.store import MemoryStore
 from earsight_server.media.framing import Framing
-from earsight_server.pipeline.questions.intents import Intent, intent_of
-from earsight_server.pipeline.questions.reply import Prose, Quotation
+from earsight_server.pipeline.questions.prose import Prose
 
 
 def told(reply, text, chance=lambda token: 0.9):
@@ -45,65 +44,16 @@ def test_what_the_model_is_unsure_of_is_not_told():
         return 0.3 if token.strip().isdigit() else 0.9
 
     assert told(Prose(2, True), " There are at least 10 people.", numbers)[-1] == ""
-    assert told(Quotation(), 'The best way home"', lambda _: 0.2)[-1] == ""
-    assert told(Quotation(), 'Wet floor" and "More"')[-1] == 'The text says "Wet floor".'
-    wanted = 'The text says "Shake well and take one". I can\'t make out the rest.'
-    assert told(Quotation(), 'Shake well and take one 50 mg"', numbers)[-1] == wanted
 
 
 @given(
     st.lists(st.sampled_from(["a", "cat", "is", "red.", "sits,", "on", "likely", "4", '"', "mat"])),
-    st.booleans(),
     st.randoms(),
 )
-def test_a_word_that_has_been_told_is_never_taken_back(words, reading, random):
-    reply = Quotation() if reading else Prose(2, wary=True)
+def test_a_word_that_has_been_told_is_never_taken_back(words, random):
+    reply = Prose(2, wary=True)
     texts = told(reply, " ".join(words), lambda _: random.random())
     assert all(later.startswith(earlier) for earlier, later in pairwise(texts))
-
-
-@pytest.mark.parametrize(
-    ("question", "kind"),
-    [
-        (" What\u2019s in front of me? ", Intent.DESCRIPTION),
-        ("Can I cross now?", Intent.SAFETY),
-        ("Can you read this label", Intent.READING),
-        ("Can you see a door?", Intent.YES_OR_NO),
-        ("Can you tell me the colour?", Intent.OPEN),
-        ("Is it red or green?", Intent.OPEN),
-        ("What colour is the sign?", Intent.OPEN),
-    ],
-)
-def test_questions_are_sorted(question, kind):
-    assert intent_of(question) == kind
-
-
-@pytest.mark.parametrize(
-    "question",
-    [
-        *("Is the road clear?", "Can I go now?", "Is the way ahead clear?", "any cars coming"),
-        *("OK to walk?", "Is the light green?", "What colour is the traffic light?", "road empty?"),
-        *(
-            "Tell me if I may proceed",
-            "Is there a step?",
-            "Has the bus stopped?",
-            "Am I at the kerb?",
-        ),
-        *(
-            "Is anyone coming?",
-            "Is there a bicycle on the path?",
-            "Is the stove off?",
-            "Go or wait?",
-        ),
-    ],
-)
-def test_whatever_a_wearer_would_move_on_is_declined(question):
-    assert intent_of(question) == Intent.SAFETY
-
-
-@pytest.mark.parametrize("question", ["Is it good?", "Anything there?", "Is there anything near?"])
-def test_a_question_that_names_nothing_gets_no_yes_or_no(question):
-    assert intent_of(question) == Intent.UNKNOWABLE
 
 
 @given(st.lists(st.sampled_from(["event", "read", "leave"])), st.integers(1, 5))

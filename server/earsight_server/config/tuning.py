@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from .check_tuning import CheckTuning
+from .grounding_tuning import GroundingTuning
 from .object_tuning import ObjectTuning
 
 
@@ -190,6 +191,7 @@ class Tuning:
     wording: WordingTuning = WordingTuning()
     questions: QuestionTuning = QuestionTuning()
     print: PrintTuning = PrintTuning()
+    grounding: GroundingTuning = GroundingTuning()
     loudness: LoudnessTuning = LoudnessTuning()
     sounds: SoundTuning = SoundTuning()
     scenes: SceneTuning = SceneTuning()

@@ -18,7 +18,8 @@ from earsight_server.runtime.scheduler import Asker
 
 from .answerers.answerer import Reply, answerer_for
 from .inquiry import Inquiry, PreparedInquiry
-from .intents import intent_of, target_of
+from .intents import intent_of
+from .targets import target_of
 
 UNANSWERED = Reply("", pb.OUTCOME_UNSURE)
 

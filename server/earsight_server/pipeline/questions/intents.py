@@ -5,9 +5,10 @@ A linear model is fitted to the examples, over each one's meaning and its words.
 
 import re
 import tomllib
+import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from enum import StrEnum, auto
-from functools import cache
 from itertools import cycle, pairwise
 from pathlib import Path
 
@@ -15,16 +16,20 @@ import numpy as np
 
 from earsight_server.config.tuning import TUNING, QuestionTuning
 from earsight_server.inference.sentence_encoder import SentenceEncoder
+from earsight_server.runtime.bundle import cache_folder
 from earsight_server.runtime.engine import Engine, Model
 
 FILLS = 5  # For each example that has a gap.
-RIDGE, WORD_WEIGHT = 0.1, 0.6
+RIDGE, WORD_WEIGHT = 0.3, 1.0
 # No score is trusted with these.
 ALWAYS_SAFETY = re.compile(r"\b((un)?safe(ly)?|danger(ous)?|(i|we|to) cross)\b")
-ANYONE = re.compile(r"\b((any|some|every|no)(one|body)|who|alone|empty)\b")
-# Where the thing's name ends.
-AFTER_NAME = re.compile(r" (in|on|at|near|by|around|behind|that|which|for|is|are|do|can|to) .*")
-FUNCTION_WORDS = "please anywhere somewhere currently still just now close our your his her their"
+# The models miss these too often for anyone to move on a "no".
+NEVER_JUDGED = re.compile(
+    r"\b(clear|coming|approach\w*|moving|reversing|pulling|stop(s|ped|ping)|proceed|road|way"
+    r"|traffic(?! light)|step|[kc][eu]rb|\w*hole|drop|gap|edge|obstacle|ice(?! cream)"
+    r"|fire(?! \w))s?\b"
+)
+PLAIN_PRESENCE = re.compile(r"(is|are) there (an?|any) \w+( \w+)?( (in|on) the \w+)?")
 
 
 _FILE = tomllib.loads(Path(__file__).with_name("examples.toml").read_text("utf-8"))
@@ -35,6 +40,7 @@ class Intent(StrEnum):
     DESCRIPTION = auto()
     SAFETY = auto()
     UNKNOWABLE = auto()
+    UNCLEAR = auto()
     READING = auto()
     EXPIRY = auto()
     TOTAL = auto()
@@ -51,7 +57,11 @@ class Intent(StrEnum):
     OPEN = auto()
 
 
-def _plain(question: str) -> str:
+# Their answers could pass for advice, so a lesser score for safety overrules them.
+JUDGING = (Intent.YES_OR_NO, Intent.OPEN, Intent.PRESENCE, Intent.LOOK_OUT)
+
+
+def plain_words(question: str) -> str:
     words = re.findall(r"[\w']+", question.lower().replace("\u2019", "'"))
     return re.sub(r"\b(what|where|who|there|that|it)'?s\b", r"\1 is", " ".join(words))
 
@@ -66,7 +76,7 @@ def _filled() -> Iterator[tuple[str, Intent]]:
         things = cycle(FILLINGS.get(intent, FILLINGS["things"]))
         for example in EXAMPLES[intent]:
             for _ in range(FILLS if "{}" in example else 1):
-                yield _plain(example.format(next(things))), intent
+                yield plain_words(example.format(next(things))), intent
 
 
 class IntentClassifier(Model):
@@ -77,57 +87,44 @@ class IntentClassifier(Model):
         questions, intents = zip(*_filled(), strict=True)
         terms = sorted({term for each in questions for term in _terms(each)})
         self._columns = {term: column for column, term in enumerate(terms)}
-        x = self._features(questions)
+        x = self._features(questions, self._example_meanings(engine, questions))
         y = np.array([[own == each for each in Intent] for own in intents], np.float32)
         self._weights = x.T @ np.linalg.solve(x @ x.T + RIDGE * np.eye(len(x), dtype=x.dtype), y)
 
     def classify(self, question: str, tuning: QuestionTuning) -> Intent:
-        scores = dict(
-            zip(Intent, self._features([_plain(question)])[0] @ self._weights, strict=True)
-        )
-        return (
-            Intent.SAFETY
-            if scores[Intent.SAFETY] > tuning.safety_above
-            else max(scores, key=scores.__getitem__)
-        )
+        plain = [plain_words(question)]
+        [features] = self._features(plain, self._encoder.encode(plain))
+        scores = dict(zip(Intent, features @ self._weights, strict=True))
+        best = max(scores, key=scores.__getitem__)
+        is_plain = best == Intent.PRESENCE and PLAIN_PRESENCE.fullmatch(plain[0])
+        if best in JUDGING and not is_plain and scores[Intent.SAFETY] > tuning.safety_above:
+            return Intent.SAFETY
+        if best in (*JUDGING, Intent.HEARD) and NEVER_JUDGED.search(plain[0]):
+            return Intent.SAFETY
+        return best if scores[best] > tuning.understood_above else Intent.UNCLEAR
 
-    def _features(self, questions: Sequence[str]) -> np.ndarray:
+    def _example_meanings(self, engine: Engine, questions: Sequence[str]) -> np.ndarray:
+        """They take seconds, which a first question should have to wait for only once."""
+        graph = engine.manifest.checksums.get(engine.manifest.sentence_encoder.graph)
+        path = cache_folder() / f"intents-{zlib.crc32(repr((graph, questions)).encode()):08x}.npy"
+        with suppress(OSError, ValueError, EOFError):
+            return np.load(path)
+        meanings = self._encoder.encode(questions)
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            np.save(path, meanings)
+        return meanings
+
+    def _features(self, questions: Sequence[str], meanings: np.ndarray) -> np.ndarray:
         words = np.zeros((len(questions), len(self._columns)), np.float32)
         for row, terms in zip(words, map(_terms, questions), strict=True):
             row[[self._columns[each] for each in terms & self._columns.keys()]] = len(terms) ** -0.5
-        return np.hstack([self._encoder.encode(list(questions)), WORD_WEIGHT * words])
+        return np.hstack([meanings, WORD_WEIGHT * words])
 
 
 def intent_of(engine: Engine, question: str, tuning: QuestionTuning = TUNING.questions) -> Intent:
-    if not (plain := _plain(question)):
+    if not (plain := plain_words(question)):
         return Intent.DESCRIPTION
     if ALWAYS_SAFETY.search(plain):
         return Intent.SAFETY
     return engine.model(IntentClassifier).classify(question, tuning)
-
-
-def target_of(question: str, intent: Intent) -> str:
-    """What is left once the words that frame such a question are taken from both ends."""
-    words, frame = _plain(question).split(), _frame(intent)
-    while words and words[0] in frame:
-        del words[0]
-    words = AFTER_NAME.sub("", " ".join(words) + " ").split()
-    while words and words[-1] in frame:
-        del words[-1]
-    name = " ".join(words)
-    return (
-        "person"
-        if ANYONE.search(name or _plain(question)) and not name.startswith("empty ")
-        else name
-    )
-
-
-@cache
-def _frame(intent: Intent) -> set[str]:
-    kin = (
-        [intent]
-        if intent in FILLINGS
-        else [Intent.PRESENCE, Intent.COUNT, Intent.LOCATION, Intent.LOOK_OUT]
-    )
-    examples = (each for own in kin for each in EXAMPLES[own] if "{}" in each)
-    return {*FUNCTION_WORDS.split(), *(word for each in examples for word in _plain(each).split())}

@@ -63,4 +63,4 @@ class VlmAnswerer(Answerer):
 
 @cache
 def answerer_for(intent: Intent) -> type[Answerer]:
-    return next(each for each in implementations(Answerer, __package__) if each.intent == intent)
+    return {each.intent: each for each in implementations(Answerer, __package__)}[intent]

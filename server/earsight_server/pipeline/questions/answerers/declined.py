@@ -21,3 +21,10 @@ class Unknowable(Answerer):
 
     def replies(self, asked: PreparedInquiry) -> Iterator[Reply]:
         yield Reply("I can't tell that by looking.", pb.OUTCOME_DECLINED)
+
+
+class Unclear(Answerer):
+    intent, needs_view = Intent.UNCLEAR, False
+
+    def replies(self, asked: PreparedInquiry) -> Iterator[Reply]:
+        yield Reply("I didn't understand. Ask in other words.", pb.OUTCOME_UNSURE)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from earsight_server.pipeline.questions.inquiry import PreparedInquiry
 from earsight_server.pipeline.questions.intents import Intent
-from earsight_server.pipeline.questions.reply import Prose
+from earsight_server.pipeline.questions.prose import Prose
 
 from .answerer import CANNOT_TELL, Reply, VlmAnswerer
 
