@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from earsight_models.scores.reading import reading_scores
-from earsight_models.teaching.page import Page
 from earsight_server.config.tuning import TUNING
 from earsight_server.errors import BadInput
 from earsight_server.inference.text_reader import TextReader
 from earsight_server.media.stills import still
 from earsight_server.metrics import Metrics
+from earsight_server.pipeline.questions.printed.page import Page
 from earsight_server.runtime.bundle import Bundle, default_folder
 from earsight_server.runtime.device import Device, usable_cores
 from earsight_server.runtime.engine import Engine

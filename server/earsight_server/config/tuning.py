@@ -3,7 +3,7 @@
 What a model was trained with, such as the length of a step, is no setting and is not here.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from .check_tuning import CheckTuning
@@ -185,13 +185,13 @@ class Tuning:
     view: ViewTuning = ViewTuning()
     background: BackgroundTuning = BackgroundTuning()
     timeline: TimelineTuning = TimelineTuning()
-    objects: ObjectTuning = ObjectTuning()
+    objects: ObjectTuning = field(default_factory=ObjectTuning)
     captions: CaptionTuning = CaptionTuning()
-    check: CheckTuning = CheckTuning()  # noqa: RUF009 (it is frozen)
+    check: CheckTuning = field(default_factory=CheckTuning)
     wording: WordingTuning = WordingTuning()
     questions: QuestionTuning = QuestionTuning()
     print: PrintTuning = PrintTuning()
-    grounding: GroundingTuning = GroundingTuning()
+    grounding: GroundingTuning = field(default_factory=GroundingTuning)
     loudness: LoudnessTuning = LoudnessTuning()
     sounds: SoundTuning = SoundTuning()
     scenes: SceneTuning = SceneTuning()

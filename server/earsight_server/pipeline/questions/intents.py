@@ -27,7 +27,7 @@ ALWAYS_SAFETY = re.compile(r"\b((un)?safe(ly)?|danger(ous)?|(i|we|to) cross)\b")
 NEVER_JUDGED = re.compile(
     r"\b(clear|coming|approach\w*|moving|reversing|pulling|stop(s|ped|ping)|proceed|road|way"
     r"|traffic(?! light)|step|[kc][eu]rb|\w*hole|drop|gap|edge|obstacle|ice(?! cream)"
-    r"|fire(?! \w))s?\b"
+    r"|fire(?! \w)|path|pavement|sidewalk|lane|street(?! \w))s?\b"
 )
 PLAIN_PRESENCE = re.compile(r"(is|are) there (an?|any) \w+( \w+)?( (in|on) the \w+)?")
 

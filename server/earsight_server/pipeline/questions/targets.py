@@ -10,11 +10,14 @@ ANYONE = re.compile(r"\b((any|some|every|no)(one|body)|who|alone)\b|\bempty$")
 # The name comes after the first of these, unless that begins a place.
 UP_TO_NAME = re.compile(
     r".*?(?<!\bin )(?<!\bon )(?<!\bat )(?<!\bby )(?<!\bnear )"
-    r"\b(an?|the(?! number)|my|our|your|his|her|their|any|some|many|number of|count of) (?!sign of|count)"
+    r"\b(an?|the(?! number)|my|our|your|his|her|their|any|some|many"
+    r"|number of|count of) (?!sign of|count)"
 )
 AFTER_NAME = re.compile(
-    r" (in|on|at|near(by)?|by|around|behind|under|that|which|for|to|is|are|do|can|have|here|there|now"
-    r"|please|anywhere|visible|present|free|gone|comes?|arrive[sd]|appears?|(shows|turns) up)\b.*"
+    r" (in|on|at|near(by)?|by|around|behind|under|that|which|for|to|is|are|do|can"
+    r"|have|here|there|now"
+    r"|please|anywhere|visible|present|free|gone"
+    r"|comes?|arrive[sd]|appears?|(shows|turns) up)\b.*"
 )
 
 

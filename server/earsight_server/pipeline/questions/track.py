@@ -12,15 +12,17 @@ from earsight_server.inference.sentence import as_sentence
 from earsight_server.media.decode import TimedFrame
 from earsight_server.media.picture import Picture
 from earsight_server.media.stills import still
+from earsight_server.pipeline.grounding.evidence import Evidence
+from earsight_server.pipeline.grounding.weighing import Verdict
 from earsight_server.pipeline.state import MAX_PICTURE_AGE
 from earsight_server.pipeline.track import StreamContext
 from earsight_server.pipeline.view import CLEAR, View
 from earsight_server.pipeline.worker import Worker
 
-from .answerers.answerer import Reply, answerer_for
+from .answerers.answerer import Reply
+from .answerers.presence import Presence
 from .answering import UNANSWERED, answer, reply_fields
-from .inquiry import Inquiry, Past, PreparedInquiry, require_question
-from .intents import Intent
+from .inquiry import Inquiry, Past, require_question
 from .lookout import Lookout
 
 MAX_WAITING = 1024  # All but the newest are answered at once, with nothing.
@@ -99,8 +101,10 @@ class QuestionTrack:
         if view.condition != CLEAR or seen_before:
             return
         self._looked = view, targets
-        locator = answerer_for(Intent.LOCATION)(context.engine, context.tuning)
+        charge, tuning = self._state.usage.charge, context.tuning.grounding
+        evidence = Evidence(context.engine, picture, context.priority, charge, tuning)
         for target in targets:
-            *_, reply = locator.replies(PreparedInquiry(Inquiry(picture), CLEAR, [], target))
-            if reply.outcome == pb.OUTCOME_ANSWERED and self._lookout.remove(target):
-                self._emitter.emit(pb.Status(start=time, code=Code.FOUND, text=reply.text))
+            finding = evidence.find(target)
+            if finding.verdict == Verdict.PRESENT and self._lookout.remove(target):
+                text = Presence.tell(finding).text.removeprefix("Yes, ")
+                self._emitter.emit(pb.Status(start=time, code=Code.FOUND, text=text))

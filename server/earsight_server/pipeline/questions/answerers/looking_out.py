@@ -14,6 +14,8 @@ class LookOut(Answerer):
     intent, needs_view = Intent.LOOK_OUT, False
 
     def replies(self, asked: PreparedInquiry) -> Iterator[Reply]:
+        for role in ("detector", "image_text"):
+            self.engine.bundle.require(role)
         if not (lookout := asked.inquiry.lookout):
             yield Reply("I can look out only on a stream.", pb.OUTCOME_DECLINED)
         elif not asked.target:
