@@ -16,7 +16,8 @@ from earsight_server.inference.image_text import ImageText
 from earsight_server.inference.registry import load_engine
 from earsight_server.inference.sentence_encoder import SentenceEncoder
 from earsight_server.media.picture import Picture
-from earsight_server.pipeline.grounding.evidence import Evidence, Verdict
+from earsight_server.pipeline.grounding.evidence import Evidence
+from earsight_server.pipeline.grounding.weighing import Verdict
 from earsight_server.runtime.bundle import Bundle
 from earsight_server.runtime.device import Device
 from earsight_server.runtime.graph import Graph

@@ -27,9 +27,9 @@ from earsight_server.errors import BadInput
 from earsight_server.inference.vlm.model import CaptionRequest
 from earsight_server.runtime.bundle import Bundle, default_folder, require_matching_features
 
+from . import answers, truthfulness
 from . import captioners as commands
 from . import flags as options
-from . import truthfulness
 
 log = logging.getLogger(__name__)
 
@@ -68,6 +68,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 
     commands.add_eval_parsers(models)
     truthfulness.add_eval_parser(models)
+    answers.add_eval_parsers(models)
 
     clips = models.add_parser("captions", help="any system's captions of clips")
     about = "JSON that gives each clip's name a list of captions"

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from enum import Enum
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from earsight_server.config.grounding_tuning import GroundingTuning
 from earsight_server.inference.detector import Detection, Detections, Detector
 from earsight_server.inference.image_text import ImageText
-from earsight_server.media.box import WHOLE, Box
+from earsight_server.media.box import Box
 from earsight_server.media.picture import Picture
 from earsight_server.runtime.engine import Engine
 from earsight_server.runtime.runner import Charge
@@ -19,15 +18,11 @@ from earsight_server.runtime.scheduler import Priority
 
 from .nouns import Noun, read_noun
 from .opinion import Opinion
-from .vocabulary import VOCABULARY, prompt
+from .vocabulary import PERSON, VOCABULARY, prompt
+from .weighing import Verdict, countable, weigh_box, weigh_part
 
+# They overlap, so that a thing on a border is whole in one.
 THIRDS = (Box(0, 0, 0.45, 1), Box(0.275, 0, 0.725, 1), Box(0.55, 0, 1, 1))
-
-
-class Verdict(Enum):
-    PRESENT = "present"
-    ABSENT = "absent"
-    UNSURE = "unsure"
 
 
 @dataclass(frozen=True)
@@ -35,6 +30,8 @@ class Finding:
     noun: Noun
     verdict: Verdict
     objects: tuple[Detection, ...] = ()  # The surest first. A thing can be present without a box.
+    place: Box | None = None  # Where it is or may be: an object's box, or a third of the view.
+    maybe_more: bool = False  # Whether the objects may well be too few.
 
 
 class Evidence:
@@ -79,20 +76,62 @@ class Evidence:
 
     def find(self, phrase: str) -> Finding:
         noun, tuning = read_noun(phrase), self._tuning
-        own = [*noun.labels] if noun.exact else [noun.name]
-        if noun.labels:
-            candidates = self.detections.found(tuning.candidate, noun.labels)
-            for each in candidates[: tuning.second_opinions]:
-                sure = noun.exact and each.score >= tuning.sure
-                needed = tuning.denies_beyond if sure else tuning.agrees_within
-                if self.name(each.box, own).lead(own) >= -needed:
-                    others = [c for c in candidates if noun.exact and c.score >= tuning.sure]
-                    return Finding(noun, Verdict.PRESENT, (*dict.fromkeys([each, *others]),))
-            return Finding(noun, Verdict.UNSURE if candidates else Verdict.ABSENT)
-        lead = max(each.lead(own) for each in self.opinions([WHOLE, *THIRDS], own))
-        if lead >= -tuning.present_within:
-            return Finding(noun, Verdict.PRESENT)
-        return Finding(noun, Verdict.ABSENT if lead < -tuning.absent_beyond else Verdict.UNSURE)
+        if not noun.labels:
+            return self._in_thirds(noun, tuning.part_prominence)
+        candidates = self.detections.found(tuning.candidate, noun.labels)
+        boxed = (self._of_label if noun.exact else self._of_kind)(noun, candidates)
+        # The detector seldom misses a person, and other things whenever the view is unusual.
+        if boxed.verdict == Verdict.PRESENT or noun.labels == {PERSON}:
+            return boxed
+        unboxed = self._in_thirds(noun, tuning.missed_prominence)
+        if boxed.verdict == Verdict.ABSENT:
+            return unboxed
+        return (
+            replace(boxed, verdict=Verdict.PRESENT) if unboxed.verdict == Verdict.PRESENT else boxed
+        )
+
+    def _of_label(self, noun: Noun, candidates: list[Detection]) -> Finding:
+        """Once one box is borne out, the detector is believed about the rest."""
+        tuning, finding = self._tuning, Finding(noun, Verdict.ABSENT)
+        for rank, each in enumerate(candidates[: tuning.second_opinions]):
+            is_sure = each.label == PERSON and each.score >= tuning.sure_person
+            verdict = Verdict.PRESENT if is_sure else self._weigh(noun, each)
+            if verdict == Verdict.PRESENT:
+                objects = dict.fromkeys([each, *countable(candidates[rank:], tuning)])
+                # Where the detector all but missed this one, it may have missed others.
+                maybe_more = each.label != PERSON and each.score < tuning.counted
+                return Finding(noun, verdict, tuple(objects), each.box, maybe_more)
+            if verdict == Verdict.UNSURE and not finding.place:
+                finding = Finding(noun, verdict, place=each.box)
+        return finding
+
+    def _of_kind(self, noun: Noun, candidates: list[Detection]) -> Finding:
+        """Only a second opinion tells a red car from another, so each box needs one."""
+        boxes = countable(candidates, self._tuning) or candidates[:1]
+        verdicts = {each: self._weigh(noun, each) for each in boxes[: self._tuning.kind_opinions]}
+        objects = tuple(each for each in verdicts if verdicts[each] == Verdict.PRESENT)
+        doubted = [each.box for each in verdicts if verdicts[each] == Verdict.UNSURE]
+        maybe_more = bool(doubted) or len(verdicts) < len(boxes)
+        if objects:
+            return Finding(noun, Verdict.PRESENT, objects, objects[0].box, maybe_more)
+        verdict = Verdict.UNSURE if maybe_more else Verdict.ABSENT
+        return Finding(noun, verdict, place=next(iter(doubted), None))
+
+    def _weigh(self, noun: Noun, seen: Detection) -> Verdict:
+        return weigh_box(noun, seen, self.name(seen.box, [*noun.labels, *noun.names]), self._tuning)
+
+    def _in_thirds(self, noun: Noun, limits: tuple[float, float]) -> Finding:
+        level, third = self._best_part(noun, THIRDS)
+        if 0 < limits[1] - level < self._tuning.closer_within:
+            halves = [third._replace(bottom=0.55), third._replace(top=0.45)]
+            if self._best_part(noun, halves)[0] >= limits[1] + self._tuning.closer_bar:
+                return Finding(noun, Verdict.PRESENT, place=third)
+        verdict = Verdict.of(level, limits)
+        return Finding(noun, verdict, place=None if verdict == Verdict.ABSENT else third)
+
+    def _best_part(self, noun: Noun, parts: Sequence[Box]) -> tuple[float, Box]:
+        opinions = self.opinions(parts, [*noun.labels, *noun.names])
+        return max(zip((weigh_part(noun, each) for each in opinions), parts, strict=True))
 
     def _with_margin(self, box: Box) -> Box:
         """The model knows a thing better among its surroundings, and when it is not stretched."""

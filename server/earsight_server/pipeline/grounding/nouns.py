@@ -61,6 +61,8 @@ KINDS = {
     "motorcycle": "moped", "sports ball": "football, basketball, baseball",
     "sandwich": "burger, hamburger",
 }  # fmt: skip
+# The image-text model knows these things better by the other name.
+LOOKS_LIKE = dict.fromkeys(("parcel", "package", "box", "delivery", "carton"), "cardboard box")
 
 _EXACT: dict[str, tuple[str, ...]] = {
     **{label: (label,) for label in DETECTED},
@@ -74,6 +76,13 @@ class Noun:
     name: str  # In the singular, without an article: "red car".
     labels: frozenset[str]  # The detector's, which such a thing would get. There may be none.
     exact: bool  # Whether anything with one of those labels is such a thing.
+
+    @property
+    def names(self) -> list[str]:
+        """What the image-text model is asked. A label needs no text tower, as a synonym would."""
+        if self.exact:
+            return sorted(self.labels)
+        return [self.name, LOOKS_LIKE[self.name]] if self.name in LOOKS_LIKE else [self.name]
 
     @property
     def one(self) -> str:

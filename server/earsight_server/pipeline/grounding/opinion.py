@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 
@@ -31,3 +32,8 @@ class Opinion:
         """By how much the best of these beats the best of the rest. Negative if it is beaten."""
         others = (logit for name, logit in self.logits.items() if name not in names)
         return max(self.logits[name] for name in names) - max(others)
+
+    def prominence(self, names: Collection[str]) -> float:
+        """By how much the best of these beats the median name. Unlike a lead, it hardly falls when
+        the crop shows other things too."""
+        return max(self.logits[name] for name in names) - median(self.logits.values())

@@ -6,11 +6,12 @@ def names(text: str) -> tuple[str, ...]:
     return tuple(" ".join(name.split()) for name in text.split(","))
 
 
+PERSON = "person"
 VEHICLES = names("bicycle, car, motorcycle, airplane, bus, train, truck, boat")
 ANIMALS = names("bird, cat, dog, horse, sheep, cow, elephant, bear, zebra, giraffe")
 # The default detector's labels.
 DETECTED = (
-    "person",
+    PERSON,
     *VEHICLES,
     *ANIMALS,
     *names("""traffic light, fire hydrant, stop sign, parking meter, bench, backpack, umbrella,
