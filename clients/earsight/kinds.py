@@ -25,6 +25,7 @@ class Kind(NamedTuple):
     words: Callable[[Any], str] = attrgetter("text")
     is_span: bool = False  # Whether it is told twice under one id: as it opens, and as it closes.
     heading: str = ""  # Before its words on a terminal.
+    closing: str = ""  # The heading of a live closing that is news in itself.
     subtitle: str = ""  # A format for its words.
     rank: Rank | None = None
     spoken: str = "{}"  # A format for its words.
@@ -56,7 +57,9 @@ KINDS: dict[type[Event], Kind] = {
         latest_only=True,
     ),
     # It is not spoken, since the caption that it opens is.
-    Object: Kind("object", _placed, is_span=True, heading="object", subtitle="[In view: {}]"),
+    Object: Kind(
+        "object", _placed, is_span=True, heading="object", closing="left", subtitle="[In view: {}]"
+    ),
     Scores: Kind("scores", _score_list, heading="scores"),
     Status: Kind("status", heading="status", subtitle="[{}]", rank=Rank.FAULT),
     Answer: Kind("answer", heading="answer", rank=Rank.ANSWER),

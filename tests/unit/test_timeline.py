@@ -118,3 +118,14 @@ def test_a_caption_is_revised_only_if_its_frame_was_not_like_the_event():
     assert len(keyframes._keyframes) == TUNING.captions.keyframes
     assert keyframes.better_than(seen(0, angle=1.0), 0, 100).seen.time > 0
     assert keyframes.better_than(seen(1, angle=0.1), 0, 100) is None
+
+
+def test_an_arrival_opens_an_event_that_the_networks_do_not_see_unless_one_was_told_since():
+    def openings(cue):
+        timeline = Timeline(MODEL, lambda _: scripted([]), lambda w: [scripted([]) for _ in w])
+        timeline.cued = cue
+        changes = [change for step in range(40) for change in timeline.add(seen(step))]
+        assert not any(each.retracted for each in changes if isinstance(each, Closed))
+        return [each.start for each in changes if isinstance(each, Opened)]
+
+    assert (openings(0), openings(1), openings(9.8)) == ([0], [0, 3], [0, 10])

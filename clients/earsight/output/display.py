@@ -17,7 +17,8 @@ def _clock(seconds: float) -> str:
 
 def readable(event: Event, live: bool, said: dict[int, str]) -> str | None:
     """A file's events are shown once closed, with their spans. A live source's are shown as they
-    open, and again only to correct them; `said` carries what is open from call to call."""
+    open, and again only to correct them or to say that an object has left;
+    `said` carries what is open from call to call."""
     kind = kind_of(event)
     if not kind.heading:
         return None
@@ -34,6 +35,8 @@ def readable(event: Event, live: bool, said: dict[int, str]) -> str | None:
     opening = said.pop(told.id, None)
     if is_retracted(told):
         return _line(span, "not new", text)
+    if kind.closing:
+        return _line(span, kind.closing, text)
     return None if opening == text else _line(span, "revised", text)
 
 

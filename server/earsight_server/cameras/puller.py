@@ -67,7 +67,8 @@ class Puller:
         self._pulled: asyncio.Queue[Pulled | Exception] = asyncio.Queue()
         self._stopped = threading.Event()
         self._reason = Exception()
-        self._trouble, self._connected, self._told_no_detector = "", False, False
+        self._trouble, self._connected = "", False
+        self._has_video = self._told_no_detector = False
         self._heard_at: float | None = None  # None for a camera that has never offered sound.
         self._metrics.reconnects.labels(name)
 
@@ -173,6 +174,8 @@ class Puller:
     def _config(self, engine: Engine) -> pb.StreamConfig:
         """A bundle from before there were objects still gives its captions and sounds."""
         config = self._settings.config()
+        if not self._has_video:  # Or a microphone would report that nobody is there.
+            config.ClearField("objects")
         if config.HasField("objects") and not finds_objects(engine.manifest):
             config.ClearField("objects")
             if not self._told_no_detector:
@@ -199,15 +202,16 @@ class Puller:
                 paced = self._paced(frames) if feed.format.name == "hls" else frames
                 if feed.streams.audio and self._heard_at is None:
                     self._heard_at = time.monotonic()
-                yield from self._watched(paced, bool(feed.streams.video))
+                self._has_video = bool(feed.streams.video)
+                yield from self._watched(paced)
         except FeedError as error:
             raise BadInput(str(error)) from error
         finally:
             self._connected = False
 
-    def _watched(self, frames: Iterator[TimedFrame], has_video: bool) -> Iterator[TimedFrame]:
+    def _watched(self, frames: Iterator[TimedFrame]) -> Iterator[TimedFrame]:
         """One track can go on when the other has stopped, and so keep the timeout from passing."""
-        expected = [PICTURE] * has_video + [SOUND] * (self._heard_at is not None)
+        expected = [PICTURE] * self._has_video + [SOUND] * (self._heard_at is not None)
         latest: dict[_Sense, float] = {}
         missing: set[_Sense] = set()
         for number, frame in enumerate(frames):

@@ -24,6 +24,7 @@ class Splicer:
         self._began: float | None = None
         self._shift = 0.0
         self._standing = Standing()
+        self._visited: dict[int, list[str]] = {}  # The zones of each open object, so far.
 
     @property
     def seq(self) -> str:
@@ -43,6 +44,10 @@ class Splicer:
             event.id += self._first_id
             self._last_id = max(self._last_id, event.id)
             self._standing.add(response)
+        if isinstance(event, pb.Object):
+            before = self._visited.pop(event.id, [])
+            if not event.final:
+                self._visited[event.id] = [*dict.fromkeys([*before, *event.zones])]
         return self._numbered(response)
 
     def cut(self) -> list[pb.WatchResponse]:
@@ -52,6 +57,8 @@ class Splicer:
         ]
         for event in map(event_of, closings):
             event.final, event.end = True, self.position
+            if isinstance(event, pb.Object):
+                event.zones[:] = self._visited.pop(event.id)
         self._standing = Standing()
         return [*map(self._numbered, closings)]
 

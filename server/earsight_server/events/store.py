@@ -41,15 +41,15 @@ class MemoryStore:
         self.epoch, self.count = epoch, 0
         self._events: deque[pb.WatchResponse] = deque(maxlen=events)
         self._standing = Standing()
-        self._frames: dict[int, bytes] = {}  # By id.
+        self._frames: dict[int | str, bytes] = {}  # By id, or by seq where an object changed zones.
         self._max_frames = frames
 
     def add(self, response: pb.WatchResponse, jpeg: bytes | None) -> None:
         self.count += 1
         self._events.append(response)
-        self._standing.add(response)
+        has_moved = self._standing.add(response) and response.HasField("object")
         if jpeg:
-            self._frames[event_of(response).id] = jpeg
+            self._frames[response.seq if has_moved else event_of(response).id] = jpeg
         while len(self._frames) > self._max_frames:
             del self._frames[next(iter(self._frames))]
 
@@ -65,6 +65,8 @@ class MemoryStore:
 
     def frame(self, seq: str) -> bytes:
         wanted = cursor(*parse_cursor(seq))
+        if wanted in self._frames:
+            return self._frames[wanted]
         for response in (*self._events, *self._standing):
             event = event_of(response) if response.seq == wanted else None
             if event and kind_of(event).is_span and event.id in self._frames:

@@ -119,6 +119,11 @@ class Tracker:
             return tracklet.box.iou(seen.box) * (is_there and self._foreground.stirs(seen.box))
         if own and seen.label and is_person != (seen.label == PERSON):
             return 0.0
+        is_far = tracklet.box.iou(seen.box) < self._tuning.same_place / 2
+        if is_far and tracklet.is_resting:  # It must not go off with a passer-by.
+            is_nimble = kind_of_label(own) in (PERSON, ANIMAL)
+            if not is_nimble or self._foreground.still_shows(tracklet.patch):
+                return 0.0
         return tracklet.affinity(self._time, seen.box)
 
     def _affinity_of_known(self, tracklet: Tracklet, seen: Detection) -> float:

@@ -69,8 +69,6 @@ class Tracklet:
     def affinity(self, time: float, box: Box) -> float:
         """Above 0 if that box could be its next."""
         tuning, own = self._tuning, self.box
-        if self.is_resting:  # It cannot be far yet, and must not go off with a passer-by.
-            return overlap if (overlap := own.iou(box)) >= tuning.same_place / 2 else 0.0
         x, y = (v * min(time - self.last_seen, MAX_FORECAST_SECONDS) for v in self._velocity)
         forecast = Box(own.left + x, own.top + y, own.right + x, own.bottom + y)
         if (overlap := max(forecast.iou(box), own.iou(box) / 2)) >= tuning.least_overlap:
