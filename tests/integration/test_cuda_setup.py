@@ -125,3 +125,18 @@ def test_models_too_large_for_the_cap_name_one_that_holds_them(bundle, cuda, tmp
         best(large, "cuda", 2)
     with best(large, "cuda", 2.5) as engine:
         assert engine.device.name == "cuda"
+
+
+@pytest.mark.parametrize(("gpu_gb", "device"), [(2, "cpu"), (3, "cuda"), (4, "cuda")])
+def test_models_that_load_later_take_the_cpu_if_the_cap_is_small(
+    bundle, cuda, tmp_path, gpu_gb, device
+):
+    sessions = cuda()
+    cuda_stand_in.real_graphs[tmp_path / "large"] = bundle.folder
+    later = {"detector": 83e6, "image": 185e6, "text": 381e6, "sentence": 34e6}
+    with best(with_weights(bundle, tmp_path / "large", WEIGHTS | later), "cuda", gpu_gb) as engine:
+        assert {engine.part(name).name for name in later} == {device}
+        engine.try_out()
+    assert ("detector" in sessions) == (device == "cuda")
+    limits = [int(each["gpu_mem_limit"]) for each in sessions.values()]
+    assert sum(limits) <= Device.named("cuda", 1, gpu_gb).memory

@@ -69,10 +69,11 @@ class Detector(Model):
         engine.bundle.require("detector")
         model = engine.manifest.detector
         self.labels, self._area = tuple(model.labels), model.area
-        self._graph = Graph(engine.bundle.path(model.graph), engine.part("detector"))
-        self._runner = engine.runner("detector", self._compute, min(engine.batch, MAX_BATCH))
+        self._graph = Graph(engine.bundle.path(model.graph), device := engine.part("detector"))
+        batch = min(device.batch, MAX_BATCH)
+        self._runner = engine.runner("detector", self._compute, batch, device)
         for aspect in ASPECTS:
-            self._runner.warm_up(self._blank(aspect), engine.device.buckets)
+            self._runner.warm_up(self._blank(aspect), device.buckets)
 
     def detect(
         self, picture: Picture, priority: Priority, charge: Charge | None = None

@@ -48,9 +48,9 @@ class ImageText(Model):
         self.scale, self.bias = model.scale, model.bias
         with np.load(engine.bundle.path(model.vocabulary)) as known:
             self._known = dict(zip(known["texts"].tolist(), known["vectors"], strict=True))
-        self._graph = Graph(engine.bundle.path(model.image_graph), engine.part("image"))
-        self._runner = engine.runner("image", self._graph.batch, engine.batch)
-        self._runner.warm_up(self._graph.blank(), engine.device.buckets)
+        self._graph = Graph(engine.bundle.path(model.image_graph), device := engine.part("image"))
+        self._runner = engine.runner("image", self._graph.batch, device.batch, device)
+        self._runner.warm_up(self._graph.blank(), device.buckets)
 
     def see(
         self, crops: Sequence[np.ndarray], priority: Priority, charge: Charge | None = None
@@ -70,7 +70,7 @@ class ImageText(Model):
         return self.scale * seen @ read.T + self.bias
 
     def try_out(self) -> None:
-        self._runner.measure(self._graph.blank(), self._engine.batch)
+        self._runner.measure(self._graph.blank(), self._graph.device.batch)
 
     @property
     def camera_cost(self) -> float:

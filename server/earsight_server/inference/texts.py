@@ -27,9 +27,9 @@ class TextVectors:
 
     def __init__(self, engine: Engine, role: str, graph: str, tokenizer: str) -> None:
         self._tokenizer = Tokenizer.from_file(str(engine.bundle.path(tokenizer)))
-        self._graph = Graph(engine.bundle.path(graph), engine.part(role))
-        self._runner = engine.runner(role, self._compute, engine.batch)
-        self._runner.warm_up("a", engine.device.buckets)
+        self._graph = Graph(engine.bundle.path(graph), device := engine.part(role))
+        self._runner = engine.runner(role, self._compute, device.batch, device)
+        self._runner.warm_up("a", device.buckets)
         self._remembered: OrderedDict[str, np.ndarray] = OrderedDict()
         self._lock = threading.Lock()
 

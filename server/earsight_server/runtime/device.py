@@ -15,6 +15,7 @@ DEFAULT_GPU_GB = 4.0
 CUDA_OVERHEAD = 0.9 * GB  # Of a cap: the context, the libraries' handles, and the KV caches.
 CUDA_BUCKETS = (1, 2, 4, 8, 16)
 LEAST_SPARE = 0.3 * GB  # Beyond the weights: activations and cuDNN's workspaces, for one item.
+AMPLE_SPARE = 0.5 * GB  # For each whole share: with this, no graph is short of a workspace.
 
 
 def usable_cores() -> int:
@@ -42,6 +43,15 @@ class Device:
     def named(cls, name: str, threads: int, gpu_gb: float = DEFAULT_GPU_GB) -> Self:
         buckets = CUDA_BUCKETS if name == "cuda" else ()
         return cls(name, threads, gpu_gb * GB - CUDA_OVERHEAD, buckets)
+
+    @property
+    def batch(self) -> int:
+        """How many items a large graph takes at once. On a CPU, more would be no cheaper."""
+        return max(self.buckets, default=1)
+
+    def has_ample_room(self, claims: Sequence[Claim]) -> bool:
+        needed = sum(claim.weights + AMPLE_SPARE * claim.share for claim in claims)
+        return self.name != "cuda" or needed <= self.memory
 
     def require_room(self, claims: Sequence[Claim]) -> None:
         needed = sum(claim.weights for claim in claims) + LEAST_SPARE

@@ -1,5 +1,6 @@
 """A bundle on a device: it loads each model once, and owns the threads that they run on."""
 
+import logging
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -14,6 +15,7 @@ from .device import Claim, Device, usable_cores
 from .graph import Graph, Tensors
 from .runner import Runner
 
+log = logging.getLogger(__name__)
 MAX_BATCH = 16
 BUSY_DECODING = 0.03  # The seconds of one core that a busy camera's decoding takes in a second.
 # A small graph runs sooner on one CPU thread than it could be handed to more, or to a GPU.
@@ -52,16 +54,29 @@ class SharedGraph(NamedTuple):
     runner: Runner[Tensors, Tensors]
 
 
+def _parts(bundle: Bundle, device: Device, kinds: Sequence[type[Model]]) -> dict[str, Device]:
+    """By each claim's name. A small GPU is kept for the models that every stream needs."""
+    claims = {name: c for kind in kinds for name, c in kind.claims(bundle, device).items()}
+    displaced = {}
+    if not device.has_ample_room([*claims.values()]):
+        later = [name for k in kinds if not k.at_start for name in k.claims(bundle, device)]
+        displaced = dict.fromkeys(later, Device(threads=device.threads))
+        claims = {name: claim for name, claim in claims.items() if name not in displaced}
+    device.require_room([*claims.values()])
+    if displaced:
+        names = ", ".join(displaced)
+        log.warning("These models run slowly, on the CPU, until `gpu_memory` is raised: %s", names)
+    return dict(zip(claims, device.divided([*claims.values()]), strict=True)) | displaced
+
+
 class Engine:
     def __init__(
         self, bundle: Bundle, device: Device, metrics: Metrics, kinds: Sequence[type[Model]]
     ) -> None:
         self.manifest, self.folder, self.device = bundle.manifest, bundle.folder, device
         self.bundle, self._kinds = bundle, kinds
-        self.metrics, self.batch = metrics, max(device.buckets, default=1)
-        claims = {name: c for kind in kinds for name, c in kind.claims(bundle, device).items()}
-        device.require_room([*claims.values()])
-        self._parts = dict(zip(claims, device.divided([*claims.values()]), strict=True))
+        self.metrics, self.batch = metrics, device.batch
+        self._parts = _parts(bundle, device, kinds)
         self._models: dict[type[Model], Model] = {}
         self._graphs: dict[str, SharedGraph] = {}
         self._runners: list[Runner[Any, Any]] = []
