@@ -30,8 +30,7 @@ class GroundingTuning:
     kind_lead: tuple[float, float] = (-2.5, -1.0)  # Of "woman" over "person", in a person's crop.
     part_prominence: tuple[float, float] = (4.0, 6.0)  # In a third of the view.
     missed_prominence: tuple[float, float] = (5.0, 7.0)  # The same, where the detector saw none.
-    closer_within: float = 3.0  # A third that falls short by less is looked at in two halves.
-    closer_bar: float = 1.0  # What a half needs beyond that, since each look may mislead.
+    whole_bar: float = 1.0  # What the whole view needs beyond that, to settle a doubt.
     denied_beyond: float = 6.0  # Another name's lead that overrules the detector.
     expected_odds: float = 1.0  # Added where the asker takes it that the thing is there.
 

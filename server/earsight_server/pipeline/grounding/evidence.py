@@ -10,7 +10,7 @@ import numpy as np
 from earsight_server.config.grounding_tuning import GroundingTuning
 from earsight_server.inference.detector import Detection, Detections, Detector
 from earsight_server.inference.image_text import ImageText
-from earsight_server.media.box import Box
+from earsight_server.media.box import WHOLE, Box
 from earsight_server.media.picture import Picture
 from earsight_server.runtime.engine import Engine
 from earsight_server.runtime.runner import Charge
@@ -121,17 +121,17 @@ class Evidence:
         return weigh_box(noun, seen, self.name(seen.box, [*noun.labels, *noun.names]), self._tuning)
 
     def _in_thirds(self, noun: Noun, limits: tuple[float, float]) -> Finding:
-        level, third = self._best_part(noun, THIRDS)
-        if 0 < limits[1] - level < self._tuning.closer_within:
-            halves = [third._replace(bottom=0.55), third._replace(top=0.45)]
-            if self._best_part(noun, halves)[0] >= limits[1] + self._tuning.closer_bar:
-                return Finding(noun, Verdict.PRESENT, place=third)
+        level, third = max(zip(self._levels(noun, THIRDS), THIRDS, strict=True))
         verdict = Verdict.of(level, limits)
-        return Finding(noun, verdict, place=None if verdict == Verdict.ABSENT else third)
+        if verdict == Verdict.ABSENT:
+            return Finding(noun, verdict)
+        if verdict == Verdict.UNSURE:  # The thirds may have cut it.
+            [whole] = self._levels(noun, [WHOLE])
+            verdict = Verdict.PRESENT if whole >= limits[1] + self._tuning.whole_bar else verdict
+        return Finding(noun, verdict, place=third)
 
-    def _best_part(self, noun: Noun, parts: Sequence[Box]) -> tuple[float, Box]:
-        opinions = self.opinions(parts, [*noun.labels, *noun.names])
-        return max(zip((weigh_part(noun, each) for each in opinions), parts, strict=True))
+    def _levels(self, noun: Noun, parts: Sequence[Box]) -> list[float]:
+        return [weigh_part(noun, o) for o in self.opinions(parts, [*noun.labels, *noun.names])]
 
     def _with_margin(self, box: Box) -> Box:
         """The model knows a thing better among its surroundings, and when it is not stretched."""

@@ -9,6 +9,7 @@ from earsight_server.inference.detector import Detection
 
 from .nouns import Noun
 from .opinion import Opinion
+from .vocabulary import PERSON
 
 SUREST = 0.995  # The detector is no more often right above this.
 
@@ -29,7 +30,8 @@ class Verdict(Enum):
 def weigh_box(noun: Noun, seen: Detection, opinion: Opinion, tuning: GroundingTuning) -> Verdict:
     """Whether a box with one of the noun's labels shows such a thing."""
     names = {*noun.labels, *noun.names}
-    if opinion.lead(names) < -tuning.denied_beyond:
+    # A person's crop is often named for what they hold or ride.
+    if seen.label != PERSON and opinion.lead(names) < -tuning.denied_beyond:
         return Verdict.ABSENT
     score = min(seen.score, SUREST)
     odds = tuning.offset + tuning.detector_weight * math.log(score / (1 - score))
