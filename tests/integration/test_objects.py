@@ -3,6 +3,7 @@
 import json
 import math
 from contextlib import ExitStack, closing
+from subprocess import PIPE, Popen
 
 import pytest
 
@@ -19,7 +20,7 @@ from earsight_server.pipeline.track import StreamContext
 from tests.support import media
 from tests.support.broker import listening, shown
 from tests.support.cameras import Mosquitto, WebCamera
-from tests.support.running import Collected, Server, eventually
+from tests.support.running import COMMAND, Collected, Server, eventually
 from tests.support.tiny_witnesses import PATCHES
 
 EMPTY = (media.photo("brick") * 0.8).astype("uint8")
@@ -129,6 +130,25 @@ def test_a_camera_counts_by_zone_hides_what_is_masked_and_does_not_say_zero_when
             eventually(
                 lambda: {e for e in entities() if "_" in e} == {"dog_count", "dog_occupancy"}
             )
+
+
+def test_the_command_subscribes_to_a_label_in_a_zone(models):
+    with WebCamera(room()) as web:
+        config = f'capacity = 0\n[cameras.door]\nurl = "{web.url}"\nzones.left = [0, 0, 0.6, 1]'
+        with Server(models, config=config) as server:
+            eventually(lambda: server.metric("events_total", type="caption"))
+            web.picture = room(person=0.05, dog=0.35, car=0.7)
+            eventually(lambda: server.metric("events_total", type="object") == 3)
+            flags = ["subscribe", "door", "--server", server.address, "--type=object"]
+            wanted = ["--object=animals", "--object=car", "--zone=left"]
+            with Popen([*COMMAND, *flags, *wanted], stdout=PIPE, text=True) as command:
+                try:
+                    lines = [command.stdout.readline()]
+                    web.picture = room()
+                    lines.append(command.stdout.readline())
+                finally:
+                    command.terminate()
+    assert [line[16:] for line in lines] == ["object  dog (left)\n", "left    dog (left)\n"]
 
 
 def test_a_bundle_without_a_detector_still_serves_its_cameras(own_models, visit):
