@@ -37,9 +37,10 @@ def found(phrase, *boxes, verdict=PRESENT, **more):
     ("phrase", "label", "score", "prominences", "verdict"),
     [
         ("a car", "car", 0.99, {"car": 9}, PRESENT),
-        ("a car", "car", 0.2, {"car": 9}, PRESENT),
+        ("a car", "car", 0.3, {"car": 9}, PRESENT),
         ("a car", "car", 0.2, {"car": 1}, ABSENT),
-        ("a car", "car", 0.5, {"car": 3.5}, UNSURE),
+        ("a car", "car", 0.5, {"car": 4.5}, UNSURE),
+        ("anyone", "person", 0.89, {"person": 5, "laptop": 12}, PRESENT),
         ("a phone", "cell phone", 1.0, {"cell phone": 2, "car": 9}, ABSENT),
         ("a red car", "car", 0.99, {"car": 9, "red car": 11}, PRESENT),
         ("a red car", "car", 0.99, {"car": 9, "red car": 7}, UNSURE),

@@ -21,6 +21,7 @@ from earsight_server.pipeline.grounding.vocabulary import VOCABULARY
         ("men with a dog", "man with a dog", {"person"}, False),
         ("the bus stop", "bus stop", set(), False),
         ("my glasses", "glasses", set(), False),
+        ("it", "", set(), False),
         ("", "", set(), False),
     ],
 )

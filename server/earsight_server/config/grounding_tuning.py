@@ -26,13 +26,14 @@ class GroundingTuning:
     prominence_weight: float = 0.6
     offset: float = -2.6
     # These pairs are the level below which a thing is absent, and that from which it is present.
-    box_odds: tuple[float, float] = (-1.0, 0.0)
+    box_odds: tuple[float, float] = (-0.5, 1.0)
     kind_lead: tuple[float, float] = (-2.5, -1.0)  # Of "woman" over "person", in a person's crop.
-    part_prominence: tuple[float, float] = (4.0, 6.0)  # In a third of the view.
-    missed_prominence: tuple[float, float] = (5.0, 7.0)  # The same, where the detector saw none.
+    part_prominence: tuple[float, float] = (4.0, 6.5)  # In a third of the view.
+    faint_prominence: tuple[float, float] = (2.0, 7.0)  # The same, for a curb or a pole.
+    missed_prominence: tuple[float, float] = (5.5, 8.0)  # The same, where the detector saw none.
     whole_bar: float = 1.0  # What the whole view needs beyond that, to settle a doubt.
     denied_beyond: float = 6.0  # Another name's lead that overrules the detector.
-    expected_odds: float = 1.0  # Added where the asker takes it that the thing is there.
+    expected_odds: float = 2.0  # Added where the asker takes it that the thing is there.
 
     def expecting(self) -> Self:
         """For "Where is the cup?", which is seldom asked unless there is one."""
@@ -41,5 +42,5 @@ class GroundingTuning:
         return replace(
             self,
             offset=self.offset + self.expected_odds,
-            missed_prominence=(absent, present - less),
+            missed_prominence=(absent, max(absent, present - less)),
         )

@@ -18,7 +18,7 @@ from earsight_server.runtime.scheduler import Priority
 
 from .nouns import Noun, read_noun
 from .opinion import Opinion
-from .vocabulary import PERSON, VOCABULARY, prompt
+from .vocabulary import FAINT, PERSON, VOCABULARY, prompt
 from .weighing import Verdict, countable, weigh_box, weigh_part
 
 # They overlap, so that a thing on a border is whole in one.
@@ -77,7 +77,8 @@ class Evidence:
     def find(self, phrase: str) -> Finding:
         noun, tuning = read_noun(phrase), self._tuning
         if not noun.labels:
-            return self._in_thirds(noun, tuning.part_prominence)
+            limits = tuning.faint_prominence if noun.name in FAINT else tuning.part_prominence
+            return self._in_thirds(noun, limits)
         candidates = self.detections.found(tuning.candidate, noun.labels)
         boxed = (self._of_label if noun.exact else self._of_kind)(noun, candidates)
         # The detector seldom misses a person, and other things whenever the view is unusual.

@@ -24,6 +24,9 @@ IRREGULAR = {
 SINGULARS = {many: one for one, many in IRREGULAR.items()}
 ALWAYS_PLURAL = names("""scissors, skis, stairs, steps, glasses, sunglasses, trousers, pants, jeans,
     shorts, headphones, clothes, roadworks""")
+UNCOUNTED = names("""water, milk, food, bread, fruit, money, traffic, luggage, cattle, snow, ice,
+    smoke, grass, rubbish, trash, furniture, mail""")
+PRONOUNS = names("it, he, she, they, him, her, them, this, that, one, anything, something")
 
 # Other words for just what the labels mean.
 SAME = {
@@ -87,7 +90,7 @@ class Noun:
     @property
     def one(self) -> str:
         """As in "a red car"."""
-        if _split(self.name)[0].rpartition(" ")[2] in ALWAYS_PLURAL:
+        if _split(self.name)[0].rpartition(" ")[2] in ALWAYS_PLURAL + UNCOUNTED:
             return self.name
         return f"{'an' if self.name.startswith(tuple('aeiou')) else 'a'} {self.name}"
 
@@ -99,9 +102,12 @@ class Noun:
 
 
 def read_noun(phrase: str) -> Noun:
+    """Its name is empty if the phrase names nothing."""
     text = " ".join(re.findall(r"\w+(?:['-]\w+)*", phrase.lower()))
     head, rest = _split(DETERMINERS.sub("", COLLECTIVE.sub("", DETERMINERS.sub("", text))))
-    *before, last = head.split() or [""]
+    if not head or head in PRONOUNS:
+        return Noun("", frozenset(), exact=False)
+    *before, last = head.split()
     # Wine glasses are several, and reading glasses are one.
     one = last.removesuffix("es") if before[-1:] == ["wine"] else singular(last)
     words = [*before, one]

@@ -35,6 +35,9 @@ FIXTURES = names("""door, window, stairs, gate, fence, railing, pole, street lig
 BACKGROUNDS = names("""wall, floor, ceiling, empty room, empty road, asphalt, pavement, grass, sky,
     water, snow, shadow, reflection, blur""")
 VOCABULARY = (*DETECTED, *OTHER_THINGS, *FIXTURES, *BACKGROUNDS)
+# A street's thin or distant parts, which the model barely tells from the rest of the street.
+FAINT = names("""curb, kerb, pole, post, lamp post, lamppost, street light, railing, fence, gate,
+    tree, building, sidewalk, pavement""")
 
 # Labels that mean something else, or little, outside a list of objects.
 PLAINER = {"mouse": "computer mouse", "remote": "remote control", "tie": "necktie"}
