@@ -6,14 +6,14 @@ import shutil
 import av
 import pytest
 
-from earsight import Caption, Client
+from earsight import Answer, Ask, Caption, Client, Packet
 from earsight_export.bundle.publish import amend
 from earsight_server.inference.sentence import is_peopled
 from tests.support import media
 from tests.support.running import Server, in_process
 
-# Of the tiny VLM's words: the cat becomes a dog, and the rocket's pad and the flag are alarming.
-SLIPS = {" cat": " dog", " pad": " explosion", " flag": " gun"}
+# Of the tiny VLM's words: the cat becomes a dog, a coat a car, and two others alarming.
+SLIPS = {" cat": " dog", " pad": " explosion", " flag": " gun", " coat": " car"}
 
 
 def mistake(graphs, manifest):
@@ -57,12 +57,23 @@ def test_the_stock_model_is_not_checked(mistaken_client, tmp_path):
 
 
 def test_every_sentence_of_a_description_is_checked(mistaken_client):
-    cat, woman = (
+    cat, woman, man = (
         mistaken_client.describe(media.jpeg(media.photo(name))).text
-        for name in ("chelsea", "astronaut")
+        for name in ("chelsea", "astronaut", "camera")
     )
     assert cat.startswith("A cat is in view.")
     assert woman == "A woman in an orange space suit. She smiles."
+    assert man == "A man looks through a camera."
+
+
+def test_no_word_of_a_sentence_is_told_before_it_has_been_checked(mistaken_client):
+    items = [Packet("video", 0, media.jpeg(media.photo("astronaut"))), Ask()]
+    events = mistaken_client.stream(items, live=False, video="jpeg", verbosity="quiet")
+    first, whole = (
+        "A woman in an orange space suit.",
+        "A woman in an orange space suit. She smiles.",
+    )
+    assert [each.text for each in events if isinstance(each, Answer)] == [first, whole, whole]
 
 
 def test_a_bundle_without_a_detector_gives_its_captions_unchecked(own_models, tmp_path):

@@ -9,6 +9,7 @@ from earsight_server.inference.sentence import whole_sentences
 from earsight_server.pipeline.grounding.checking.claims import claims
 from earsight_server.pipeline.grounding.checking.grammar import split_words
 from earsight_server.pipeline.grounding.checking.mending import mended
+from earsight_server.pipeline.questions.prose import last_sentence, of_the_scene
 
 
 def claimed(text, alarming=False):
@@ -24,7 +25,7 @@ def claimed(text, alarming=False):
         ("A bus stops at a train station.", ["bus"]),
         ("A baseball player on a baseball field.", ["player"]),
         ("A room with no people.", []),
-        ("She holds a teddy bear's hat.", ["person", "teddy bear", "hat"]),
+        ("She holds a teddy bear's basket.", ["person", "teddy bear", "basket"]),
     ],
 )
 def test_only_things_that_are_said_to_be_there_are_claimed(text, things):
@@ -85,6 +86,32 @@ def test_a_sentence_is_whole_only_at_its_full_stop():
         "Dr. Li sits.",
         "It is 3.5 m long.",
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ("It rains. One man wears a hat, while the other man", "One man wears a hat."),
+        ("It rains. In the background, a tall man", ""),
+        ("The door has the number 12.", "The door has the number 12."),
+        ("It rains.", ""),
+    ],
+)
+def test_a_description_does_not_end_on_a_broken_clause(text, told):
+    assert last_sentence(text) == told
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ("The image is taken from above.", ""),
+        ("In the image, a dog sits.", "A dog sits."),
+        ("A tree is on the left of the image.", "A tree is on the left."),
+        ("The picture on the wall is red.", "The picture on the wall is red."),
+    ],
+)
+def test_a_description_does_not_speak_of_the_image(text, told):
+    assert of_the_scene(text) == told
 
 
 def test_chair_counts_captions_with_an_object_that_neither_boxes_nor_people_name(tmp_path):

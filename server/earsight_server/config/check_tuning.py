@@ -26,6 +26,7 @@ class CheckTuning:
     harm_lead: float = 2.0  # Violence, injury, fire or a weapon must beat every other name by this.
     # For a caption that is made from the witnesses alone, a box:
     plain_sure: float = 0.95
+    plain_area: float = 0.02  # As a share of the view.
     plain_within: float = 0.5
     plain_boxes: int = 2  # The most that get a second opinion.
     # or else the log odds of the whole view's best name:

@@ -8,9 +8,10 @@ import re
 from statistics import fmean
 
 from earsight_server.config.tuning import TUNING, WordingTuning
-from earsight_server.inference.sentence import JOINERS, as_sentence, is_finished
+from earsight_server.inference.sentence import JOINERS, as_sentence, is_finished, whole_sentences
 
 LOOP_WORDS = 5
+LEAST_WORDS = 4  # Fewer before a comma are only an opening, such as "In the background".
 GUESSES = {"possibly", "likely", "perhaps", "probably", "suggesting", "indicating", "seemingly"}
 INVENTIONS = {"holding", "carrying"}  # Unasked, the model puts something in every hand.
 LEADERS = JOINERS | {
@@ -29,6 +30,21 @@ def _echo(words: list[str]) -> int:
     text = f" {' '.join(map(_plain, words[:-1]))} "
     lengths = range(1, min(LOOP_WORDS, len(words)) + 1)
     return sum(f" {' '.join(map(_plain, words[-n:]))} " in text for n in lengths)
+
+
+def of_the_scene(sentence: str) -> str:
+    """Without talk of "the image", which means nothing to someone who is looking around."""
+    sentence = re.sub(r"(?i)\b(in|of) (the|this) (image|photo|picture)\b(,| |(?=\.))", "", sentence)
+    if re.search(r"(?i)\b(the|this) (image|photo|picture)\b(?! frame| on )", sentence):
+        return ""
+    return as_sentence(" ".join(sentence.split()).replace(" .", "."))
+
+
+def last_sentence(text: str) -> str:
+    """What follows the whole sentences. If that was broken off, its last clause is left out."""
+    rest = text.removeprefix(" ".join(whole_sentences(text))).strip()
+    clauses = rest if rest.endswith(".") else rest.rpartition(", ")[0] or rest
+    return as_sentence(clauses) if len(clauses.split()) >= LEAST_WORDS else ""
 
 
 class Prose:

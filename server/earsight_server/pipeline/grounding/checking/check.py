@@ -12,6 +12,7 @@ from earsight_server.pipeline.grounding.nouns import Noun, read_noun
 from earsight_server.pipeline.grounding.vocabulary import BACKGROUNDS, names
 
 from .claims import Claim
+from .grammar import has_verb
 from .mending import mended
 
 # What harm is mistaken for. Without these rivals, any action would fit it better than a noun does.
@@ -51,9 +52,10 @@ class CaptionCheck:
     def further(self, sentence: str) -> str:
         """For a sentence that can be done without."""
         try:
-            return mended(sentence, self._is_borne_out)
+            rest = mended(sentence, self._is_borne_out)
         except MissingModel:
             return sentence
+        return rest if rest == sentence or has_verb(rest) else ""  # "He." tells nothing.
 
     def _is_borne_out(self, claim: Claim) -> bool:
         return self._is_plain_to_see(claim.noun) if claim.alarming else self._is_there(claim.noun)
@@ -80,7 +82,8 @@ class CaptionCheck:
         """What both witnesses see, or else what the whole view is most like."""
         evidence, tuning = self._evidence, self._tuning
         sure = evidence.detections.found(tuning.plain_sure)
-        for each in sorted(sure, key=lambda each: -each.box.area)[: tuning.plain_boxes]:
+        large = [each for each in sure if each.box.area >= tuning.plain_area]
+        for each in sorted(large, key=lambda each: -each.box.area)[: tuning.plain_boxes]:
             if evidence.name(each.box).lead([each.label]) >= -tuning.plain_within:
                 noun, several = read_noun(each.label), sum(o.label == each.label for o in sure) > 1
                 return as_sentence(
@@ -94,5 +97,6 @@ class CaptionCheck:
         if view.name in UNCOUNTED:
             return f"A view of {view.name}."
         if view.name in BACKGROUNDS:
-            return f"A view of {read_noun(view.name).one}."
+            # A road with small cars on it is most like an "empty road" too.
+            return f"A view of {read_noun(view.name.removeprefix('empty ')).one}."
         return as_sentence(f"{read_noun(view.name).one} is in view")

@@ -33,9 +33,11 @@ PEOPLE = names("""he, she, crowd, family, band, audience, team, batter, catcher,
 COMPOUND_ENDS = names("""station, stop, track, field, court, game, match, park, room, store, shop,
     lane, rack, paper, show, slope, resort, lift, suit, jacket, shirt, uniform, tower, pole, bat,
     glove, board, cap, top, cloth, lot, area, house, juice, platform, stand, ramp, bun, light""")
-ALSO_ADJECTIVES = {"orange", "remote", "adult", "baby", "passenger", "key", "toy", "ski"}
+ALSO_ADJECTIVES = {"orange", "remote", "adult", "baby", "passenger", "toy", "ski"}
 # A ball by its sport's name is mostly the sport, a chicken is mostly food, and "can" is a verb.
-UNCLEAR = {"baseball", "football", "basketball", "chicken", "can", "traffic", "seat", "pen"}
+UNCLEAR = {"baseball", "football", "basketball", "chicken", "can", "traffic", "seat"}
+# The detector has no label for these, and the image-text model overlooks them in a whole view.
+TOO_SMALL = {"glasses", "hat", "shoe", "jacket", "pillow", "plate", "towel", "pen", "key"}
 NEGATIONS = {"no", "without", "not"}
 
 
@@ -87,9 +89,10 @@ def _is_pair(words: list[str]) -> bool:
 
 def _thing(words: list[str]) -> Noun | None:
     noun = read_noun(" ".join(words))
-    if noun.name in PEOPLE:
+    if noun.name in PEOPLE or words[0] in PEOPLE:
         return read_noun("person")
-    return noun if noun.name not in UNCLEAR and (noun.labels or noun.name in OTHER_THINGS) else None
+    is_known = noun.labels or noun.name in OTHER_THINGS
+    return noun if is_known and noun.name not in UNCLEAR | TOO_SMALL else None
 
 
 def _is_head(words: list[str], start: int, end: int) -> bool:

@@ -51,5 +51,10 @@ def is_verb(words: list[str], at: int) -> bool:
     return word in _VERBS | POSTURES or bool(re.fullmatch(r"\w{2,}ing|\w{2,}ed", word))
 
 
+def has_verb(text: str) -> bool:
+    words = [plain(word) for word in split_words(text)]
+    return any(word in AUXILIARIES or is_verb(words, at) for at, word in enumerate(words))
+
+
 def opens_clause(words: list[str], at: int) -> bool:
     return words[at] in PREPOSITIONS | CONJUNCTIONS | AUXILIARIES or is_verb(words, at)

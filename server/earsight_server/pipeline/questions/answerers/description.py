@@ -6,7 +6,7 @@ Each sentence is checked before any of it is told, since words cannot be taken b
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
-from earsight_server.inference.sentence import as_sentence, whole_sentences
+from earsight_server.inference.sentence import whole_sentences
 from earsight_server.inference.text_reader import TextReader
 from earsight_server.inference.vlm.model import Image
 from earsight_server.pipeline.grounding.checking.check import CaptionCheck
@@ -14,7 +14,7 @@ from earsight_server.pipeline.grounding.evidence import Evidence
 from earsight_server.pipeline.questions.inquiry import PreparedInquiry
 from earsight_server.pipeline.questions.intents import Intent
 from earsight_server.pipeline.questions.printed.page import Page
-from earsight_server.pipeline.questions.prose import Prose
+from earsight_server.pipeline.questions.prose import Prose, last_sentence, of_the_scene
 from earsight_server.runtime.scheduler import Priority
 
 from .answerer import Reply, VlmAnswerer
@@ -54,13 +54,12 @@ class Description(VlmAnswerer):
 
     def _further(self, image: Image, caption: str) -> Iterator[str]:
         """Each sentence once it is whole, and nothing after any other token."""
-        given, more, prose = 0, "", Prose(2, False, self.tuning.wording)
-        for more in self.chat.write([image], "Describe this image.", prose, caption):
-            new = whole_sentences(more)[given:]
+        given, prose = 0, Prose(2, False, self.tuning.wording)
+        for _ in self.chat.write([image], "Describe this image.", prose, caption):
+            new = whole_sentences(prose.text)[given:]
             given += len(new)
-            yield from new or [""]
-        # The last may end in what could also be an initial or a number's point.
-        yield as_sentence(more.removeprefix(" ".join(whole_sentences(more))).strip())
+            yield from map(of_the_scene, new or [""])
+        yield of_the_scene(last_sentence(prose.text))
 
 
 def _awaited(checked: Future[str], told: str) -> Generator[Reply, None, str]:
