@@ -31,11 +31,11 @@ ON_COCO = {
 
 
 def add_eval_parsers(models: Any) -> None:
-    for name, (about, *rest) in ON_COCO.items():
+    for name, (about, ask, said, tuning) in ON_COCO.items():
         parser = _parser(models, name, f"right and wrong answers to {about}", "COCO photographs")
         about = "ask only about things that fill this share of the picture (default: 0.01)"
         parser.add_argument("--least-area", type=float, default=0.01, metavar="SHARE", help=about)
-        parser.set_defaults(run=partial(_on_coco, *rest))
+        parser.set_defaults(run=partial(_on_coco, ask, said, tuning))
     about = 'right and wrong answers to "Is there a ...?" in the street'
     _parser(models, "walking", about, "stills, with what each holds").set_defaults(run=_walking)
 
