@@ -19,6 +19,7 @@ from earsight_models.proposer.network import Proposer
 from earsight_models.scene.network import Asc
 from earsight_models.sound.network import Layer, Sed, SedSettings
 from earsight_models.sound.recordings import LABELS
+from earsight_models.vlm.stock import SOURCE
 from earsight_server.errors import BadSetup
 from earsight_server.inference.sound import SoundScorer, at_rest
 from earsight_server.media.audio import HOP_SAMPLES, Windows, read_audio
@@ -37,7 +38,7 @@ def test_the_default_target_is_cuda_only_where_a_session_has_run(monkeypatch, fa
 def test_a_fault_in_the_vlms_process_is_told_in_its_own_words(tmp_path, monkeypatch):
     monkeypatch.setattr(worker, "SIDE_BY_SIDE_BYTES", 0)
     with (
-        worker.exporting_vlm(tmp_path, True, media.SAMPLE) as result,
+        worker.exporting_vlm(tmp_path, True, SOURCE, media.SAMPLE) as result,
         pytest.raises(BadSetup, match="is not an Earsight checkpoint"),
     ):
         result()
@@ -49,7 +50,7 @@ def test_in_a_small_container_the_vlm_ends_before_other_parts_begin(tmp_path, mo
     monkeypatch.setattr(worker, "CONTAINER_LIMITS", [tmp_path / "none", tmp_path / "limit"])
     with (
         pytest.raises(BadSetup, match="is not an Earsight checkpoint"),
-        worker.exporting_vlm(tmp_path, True, media.SAMPLE),
+        worker.exporting_vlm(tmp_path, True, SOURCE, media.SAMPLE),
     ):
         pytest.fail("the other parts began")
 

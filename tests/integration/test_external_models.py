@@ -76,7 +76,7 @@ def importing(folder, kind="adl", names=("keys", "settings", "vocabulary")):
 
 @torch.no_grad()
 def test_an_imported_adl_scores_as_its_original_and_is_fed_its_own_features(
-    theirs, own_models, tmp_path
+    theirs, own_full_models, tmp_path
 ):
     in_process(*importing(tmp_path), *RESNET)
     ours, frames, words = Adl.load(tmp_path / "adl"), torch.rand(3, 512), torch.tensor([1, 4, 5])
@@ -86,11 +86,11 @@ def test_an_imported_adl_scores_as_its_original_and_is_fed_its_own_features(
         scores, state = ours.next_words(word.view(1, 1), state, memory)
     assert torch.allclose(scores[0, 0], theirs(frames, words), atol=1e-6)
 
-    in_process("export", "--models", own_models, "--adl", tmp_path / "adl", "--name", "theirs")
-    features = Bundle.open(own_models).manifest.clip_captioners[-1].features
+    in_process("export", "--models", own_full_models, "--adl", tmp_path / "adl", "--name", "theirs")
+    features = Bundle.open(own_full_models).manifest.clip_captioners[-1].features
     assert (features.step, features.appearance.precision) == (1, "fp32")
     frames = media.still("chelsea", 4.5) + media.still("coffee", 4)
-    with Server(own_models) as server, Client(server.address) as client:
+    with Server(own_full_models) as server, Client(server.address) as client:
         events = client.stream([media.container("mp4", frames)], live=False, captioner="theirs")
         assert set(captions(events)[0].text.lower().rstrip(".").split()) <= set(WORDS[4:])
         # Each view, by the proposer's Inception and by its own ResNet.
@@ -124,7 +124,7 @@ def test_a_file_that_would_run_code_is_refused(theirs, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_an_imported_birrnn_gets_its_pca_and_gives_proposals(theirs, own_models, tmp_path):
+def test_an_imported_birrnn_gets_its_pca_and_gives_proposals(theirs, own_full_models, tmp_path):
     proposer = {"anchors": [1, 2], "motion_components": 5, "width": 8, "span_threshold": 0.0}
     (tmp_path / "settings.json").write_text(
         json.dumps({"embedding": 6, "units": 8, "proposer": proposer})
@@ -150,9 +150,9 @@ def test_an_imported_birrnn_gets_its_pca_and_gives_proposals(theirs, own_models,
     with torch.no_grad():
         expected = (c3d(pixels).numpy() - mean) @ axes.T
         assert C3d.load(tmp_path / "c3d")(pixels).numpy() == pytest.approx(expected, abs=1e-3)
-    in_process("export", "--models", own_models, "--birrnn", tmp_path / "birrnn")
+    in_process("export", "--models", own_full_models, "--birrnn", tmp_path / "birrnn")
     content = [media.container("mp4", media.still("chelsea", 2))]
-    with Server(own_models) as server, Client(server.address) as client:
+    with Server(own_full_models) as server, Client(server.address) as client:
         for overlapping, count in ((True, 4), (False, 1)):
             events = client.stream(content, live=False, captioner="birrnn", overlapping=overlapping)
             assert len(captions(events)) >= count
@@ -219,19 +219,19 @@ def colours(tmp_path):
 
 
 def test_conforming_graphs_join_a_bundle_and_others_leave_it_unchanged(
-    colours, own_models, tmp_path
+    colours, own_full_models, tmp_path
 ):
     def join(model):
         (tmp_path / "part.json").write_text(json.dumps({"clip_captioners": [model]}))
-        in_process("export", "--models", own_models, "--join", tmp_path / "part.json")
+        in_process("export", "--models", own_full_models, "--join", tmp_path / "part.json")
 
-    before = Bundle.open(own_models)
+    before = Bundle.open(own_full_models)
     with pytest.raises(BadSetup, match=r"(?s)does not conform.*appearance"):
         join(colours | {"features": {"appearance": {"name": before.manifest.appearance.name}}})
-    assert Bundle.open(own_models) == before
+    assert Bundle.open(own_full_models) == before
 
     join(colours)
-    with Server(own_models) as server, Client(server.address) as client:
+    with Server(own_full_models) as server, Client(server.address) as client:
         for order, expected in ((1, "A red wall."), (-1, "A blue wall.")):
             frames = [each[..., ::order] for each in media.still("coffee", 1)]
             events = client.stream(

@@ -1,6 +1,7 @@
 """The networks, and `earsight train` and `eval` on tiny data sets."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from earsight_models.motion.network import PAPER, C3d
 from earsight_models.proposer.network import Proposer
 from earsight_models.sound import synthesis
 from earsight_models.sound.network import Sed
+from earsight_models.sound.recordings import synthesise
 from earsight_models.teaching.methods import METHODS
 from earsight_models.vlm.adapter import Adapter
 from earsight_server.errors import BadSetup
@@ -22,8 +24,10 @@ from tests.support.running import earsight, in_process
 PHOTOS = ("chelsea", "coffee", "astronaut", "rocket")
 
 
-@pytest.fixture(scope="module")
-def sound_flags(tmp_path_factory):
+@pytest.fixture
+def sound_flags(tmp_path_factory, monkeypatch):
+    # The usual 2,100 synthetic clips take far longer to make than two steps do.
+    monkeypatch.setattr("earsight_models.sound.train.synthesise", partial(synthesise, count=5))
     root = tmp_path_factory.mktemp("sounds")
     for name in ("audio/1.wav", "audio/2.wav", "speech/a.wav", "music/a.wav", "other/a.wav"):
         household.write(root / name, media.beeps(1))

@@ -1,7 +1,9 @@
 """A bundle of small real graphs, with which a server starts at once and takes almost no CPU.
 
 It hears with the shipped networks. It sees only the photographs that `tiny_graphs.SUBJECTS` lists,
-reads no print, and has no small captioners. `python tests/tiny_bundle.py FOLDER` builds it.
+reads no print, and has no small captioners. To build it:
+
+    python -m tests.support.tiny_bundle FOLDER
 """
 
 import hashlib
@@ -16,8 +18,8 @@ from earsight_export.bundle.publish import publish
 from earsight_protos.bundle_pb2 import Manifest
 from earsight_server.runtime.bundle import Bundle
 from tests.support import tiny_graphs
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parents[2]
 CACHE = ROOT / ".tiny_cache"
 # All that the sound models' graphs and labels are made from.
 SOUND_INPUTS = (
