@@ -41,8 +41,15 @@ CAT = media.jpeg(media.photo("chelsea"))
 
 @pytest.fixture(scope="module")
 def strict(models):
-    config = "capacity = 0.5\nmax_streams = 4\nidle_seconds = 2\nmax_megabits = 2"
+    config = "capacity = 0.5\nmax_streams = 4\nmax_megabits = 2"
     with Server(models, config=config) as server, Client(server.address) as client:
+        yield server, client
+
+
+@pytest.fixture(scope="module")
+def impatient(models):
+    """Apart from `strict`, whose clients may be silent for this long on a busy machine."""
+    with Server(models, config="idle_seconds = 2") as server, Client(server.address) as client:
         yield server, client
 
 
@@ -53,10 +60,10 @@ def fault_of(events):
     return raised.value, told
 
 
-def test_an_idle_stream_has_its_events_closed_and_is_ended(strict):
+def test_an_idle_stream_has_its_events_closed_and_is_ended(impatient):
     outbox = queue.Queue()
     outbox.put(Packet("audio", 0, media.pcm(media.beeps(3))))
-    error, told = fault_of(strict[1].stream(iter(outbox.get, None), live=True, audio=PCM))
+    error, told = fault_of(impatient[1].stream(iter(outbox.get, None), live=True, audio=PCM))
     outbox.put(None)
     assert (error.code.name, len(sounds(told))) == ("DEADLINE_EXCEEDED", 1)
 
@@ -144,8 +151,8 @@ def test_a_client_that_comes_back_ends_its_dead_stream_and_has_its_place(strict)
     eventually(lambda: server.metric("open_streams") == 0)
 
 
-def test_a_client_that_never_reads_holds_nobody_up_and_loses_its_place(strict):
-    server, client = strict
+def test_a_client_that_never_reads_holds_nobody_up_and_loses_its_place(impatient):
+    server, client = impatient
     config = pb.StreamConfig(mode=pb.MODE_FILE, name="x" * 256, sounds={"top_scores": 14})
     config.audio.codec, config.audio.sample_rate = pb.AUDIO_CODEC_PCM_S16LE, media.RATE
     minute = pb.WatchRequest(packet={"audio": media.pcm(media.beeps(60))})
