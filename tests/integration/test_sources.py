@@ -145,7 +145,8 @@ def test_a_damaged_image_is_called_so(picture_of):
 def test_images_need_no_numpy(tmp_path):
     (tmp_path / "a.gif").write_bytes(saved(CAT, "GIF"))
     script = (
-        "import sys; sys.modules['numpy'] = None; from earsight.sources.opening import open_source; "
+        "import sys; sys.modules['numpy'] = None; "
+        "from earsight.sources.opening import open_source; "
         "assert b''.join(open_source(sys.argv[1]).chunks)"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "a.gif"], check=True)
