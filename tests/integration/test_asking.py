@@ -6,7 +6,6 @@ import json
 import queue
 import subprocess
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,10 +13,10 @@ from PIL import Image, ImageDraw, ImageFont
 
 from earsight import Answer, Ask, AudioFormat, Caption, EarsightError, Packet, SetVerbosity
 from tests.support import media
+from tests.support.paths import NODE_CLIENT
 from tests.support.running import Collected, captions, earsight, needs, sounds, tool
 
 CAT = media.jpeg(media.photo("chelsea"))
-NODE = Path(__file__).parents[2] / "clients/node"
 
 
 def sign(text, size=44, ground="coffee"):
@@ -48,7 +47,7 @@ def test_describe_now_streams_a_fuller_description_word_by_word(client):
     assert len(last.text.split()) > len(parts[0].text.split()) + 5
 
 
-def test_questions_are_answered_or_declined_and_not_guessed(client):
+def test_questions_are_answered_or_declined_and_not_guessed(full_client):
     wanted = {
         "is there a cat": "Yes.",
         "Is there a bicycle?": "No.",
@@ -59,18 +58,18 @@ def test_questions_are_answered_or_declined_and_not_guessed(client):
         "What animal <image><end_of_utterance> is this?": "cat",
     }
     asks = [Ask(question, id=number) for number, question in enumerate(wanted)]
-    finals = [each for each in answers(client, Packet("video", 0, CAT), *asks) if each.final]
+    finals = [each for each in answers(full_client, Packet("video", 0, CAT), *asks) if each.final]
     assert [each.id for each in finals] == list(range(len(wanted)))
     for answer, words in zip(finals, wanted.values(), strict=True):
         assert words in answer.text
 
 
-def test_a_still_is_read_in_tiles_and_turned_as_its_exif_says(client):
+def test_a_still_is_read_in_tiles_and_turned_as_its_exif_says(full_client):
     exif = Image.Exif()
     exif[0x0112] = 6
     still = saved(sign("Platform 47").rotate(90, expand=True), exif=exif)
-    assert "platform 47" in answers(client, Ask("Read it.", still))[-1].text.lower()
-    assert "47" not in client.describe(still, question="Read it.").text
+    assert "platform 47" in answers(full_client, Ask("Read it.", still))[-1].text.lower()
+    assert "47" not in full_client.describe(still, question="Read it.").text
 
 
 def test_what_cannot_be_seen_is_not_described_and_the_stream_goes_on(client):
@@ -84,9 +83,9 @@ def test_what_cannot_be_seen_is_not_described_and_the_stream_goes_on(client):
     ]
 
 
-def test_on_a_live_stream_a_new_ask_ends_the_last(client):
+def test_on_a_live_stream_a_new_ask_ends_the_last(full_client):
     outbox = queue.Queue()
-    told = Collected(client.stream(iter(outbox.get, None), live=True, video="jpeg"))
+    told = Collected(full_client.stream(iter(outbox.get, None), live=True, video="jpeg"))
     for item in (Packet("video", 0, CAT), *(Ask(id=number) for number in range(1, 21))):
         outbox.put(item)
     assert "cat" in told.wait(Answer, id=20, final=True).text
@@ -96,17 +95,17 @@ def test_on_a_live_stream_a_new_ask_ends_the_last(client):
     assert sum(bool(each.text) for each in finals) <= 3
 
 
-def test_one_image_is_described_in_any_format(client, server, tmp_path):
+def test_one_image_is_described_in_any_format(full_client, full_server, tmp_path):
     cat = Image.fromarray(media.photo("chelsea"))
     for image in (saved(cat, "PNG"), saved(cat, "WEBP"), saved(cat.convert("CMYK"))):
-        assert "cat" in client.describe(image, brief=True).text
+        assert "cat" in full_client.describe(image, brief=True).text
     ink = Image.new("RGBA", (480, 160))
     ImageDraw.Draw(ink).text((30, 40), "Fire exit", "black", ImageFont.load_default(70))
     (tmp_path / "a.png").write_bytes(saved(ink, "PNG"))
-    flags = ["--ask=What does it say?", "--json", "--server", server.address]
+    flags = ["--ask=What does it say?", "--json", "--server", full_server.address]
     reply = json.loads(earsight("describe", tmp_path / "a.png", *flags).stdout)
     assert ("fire exit" in reply["text"].lower(), reply["condition"]) == (True, "clear")
-    assert client.describe(media.jpeg(media.flat(120, 1)[0])).condition == "covered"
+    assert full_client.describe(media.jpeg(media.flat(120, 1)[0])).condition == "covered"
 
 
 @pytest.mark.parametrize(
@@ -142,13 +141,13 @@ def test_a_client_chooses_how_talkative_the_server_is(client):
 
 
 def test_the_node_client(server, tmp_path):
-    needs("clients/node's packages", (NODE / "node_modules").is_dir())
+    needs("clients/node's packages", (NODE_CLIENT / "node_modules").is_dir())
     (tmp_path / "a.ts").write_bytes(
         media.container("mpegts", media.still("chelsea", 8), media.beeps(3))
     )
     command = [
         tool("node"),
-        NODE / "watch.js",
+        NODE_CLIENT / "watch.js",
         tmp_path / "a.ts",
         server.address,
         "Is there a cat?",
