@@ -18,13 +18,7 @@ from earsight_models.teaching.methods import METHODS
 from earsight_server.media.audio import read_audio
 from earsight_server.runtime.bundle import FORMAT, Bundle, read_manifest
 from tests.support.paths import RELEASED
-from tests.support.released_results import (
-    DAY,
-    checkpoint_scores,
-    heard,
-    motion_features,
-    told,
-)
+from tests.support.released_results import DAY, checkpoint_scores, heard, motion_features, told
 from tests.support.running import Server
 from tests.support.tiny_graphs import write_sight
 
@@ -79,9 +73,9 @@ def test_answers_still_belong_to_their_clips_and_teach_the_same_sounds(released)
     bundle = Bundle.open(released / "bundle")
     lesson = Lesson(home, work, METHODS["embedding"], bundle, len(stored["answers"]), 0)
     assert {lesson.clips[n].name: label for n, label in lesson.answers.items()} == stored["answers"]
-    assert (lesson.questions(), lesson.notebook.dangers) == ([], ["Kettle"])
+    assert (lesson.questions(), lesson.answer_file.dangers) == ([], ["Kettle"])
     # By this name, teaching again replaces the bundle's model and does not add a second.
-    assert [each.name for each in bundle.manifest.taught] == [f"taught-{lesson.notebook.lesson}"]
+    assert [each.name for each in bundle.manifest.taught] == [f"taught-{lesson.answer_file.lesson}"]
     classifier, _ = lesson.learn()
     for clip, label in lesson.answers.items():
         assert classifier.verdict(lesson.pool.scaled([clip])[0]) == label

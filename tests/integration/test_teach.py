@@ -98,7 +98,7 @@ def lesson_of(home, models, method="mal", budget=10):
 def test_each_kind_of_method_is_served_as_it_was_trained(method, home, models, tmp_path):
     lesson = lesson_of(home, models, method, 24)
     while asked := lesson.questions():
-        lesson.notebook.record({clip.name: answer_at(clip.clock) for clip in asked})
+        lesson.answer_file.record({clip.name: answer_at(clip.clock) for clip in asked})
     classifier, _ = lesson.learn()
     model = taught.export_taught(tmp_path, lesson, classifier)
     graph = Graph(tmp_path / model.graph)

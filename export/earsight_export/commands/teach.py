@@ -79,7 +79,7 @@ def _teach(args: argparse.Namespace, work: Path) -> bool:
                 threading.Thread(target=webbrowser.open, args=[page.url], daemon=True).start()
             page.serve_forever()
 
-    lesson.notebook.mark_dangers(args.danger)
+    lesson.answer_file.mark_dangers(args.danger)
     classifier, right = lesson.learn()
     _report(lesson, right)
 
@@ -93,7 +93,7 @@ def _teach(args: argparse.Namespace, work: Path) -> bool:
 def _report(lesson: Lesson, right: list[bool]) -> None:
     counts = Counter(filter(None, lesson.answers.values()))
     for label, count in counts.most_common():
-        print(f"{count:4}  {label}{' (danger)' * (label in lesson.notebook.dangers)}")
+        print(f"{count:4}  {label}{' (danger)' * (label in lesson.answer_file.dangers)}")
     low, high = binomtest(sum(right), len(right)).proportion_ci(0.9, "wilson")
     print(f"Expected accuracy: {sum(right) / len(right):.0%}, likely {low:.0%} to {high:.0%}.")
     if lone := [label for label, count in counts.items() if count == 1 and label != NONE]:

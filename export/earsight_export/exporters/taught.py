@@ -38,7 +38,7 @@ class _Head(nn.Module):
 
 
 def export_taught(folder: Path, lesson: Lesson, classifier: Classifier) -> SoundModel:
-    name, dangers = f"taught-{lesson.notebook.lesson}", lesson.notebook.dangers
+    name, dangers = f"taught-{lesson.answer_file.lesson}", lesson.answer_file.dangers
     labels = [
         SoundLabel(
             name=label, threshold=THRESHOLD, danger=label in dangers, min_seconds=SECONDS_TO_TELL

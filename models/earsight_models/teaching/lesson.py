@@ -45,7 +45,7 @@ class Lesson:
         self, recordings: Path, work: Path, method: Method, bundle: Bundle, budget: int, seed: int
     ) -> None:
         self.recordings, self.work = recordings, work
-        self.notebook = AnswerFile(work / "answers.json")
+        self.answer_file = AnswerFile(work / "answers.json")
         paths = [
             path
             for path in media_files(recordings)
@@ -57,12 +57,12 @@ class Lesson:
         self._numbers = {clip.name: number for number, clip in enumerate(self.clips)}
         self._selection = self.pool.selection(seed)
         self.budget = min(max(budget, len(self.answers)), len(self.clips))
-        if lost := len(self.notebook.answers) - len(self.answers):
+        if lost := len(self.answer_file.answers) - len(self.answers):
             log.warning("%d answers are kept but not used: their recordings have gone.", lost)
 
     @property
     def answers(self) -> dict[int, str]:
-        given = self.notebook.answers.items()
+        given = self.answer_file.answers.items()
         return {self._numbers[name]: label for name, label in given if name in self._numbers}
 
     def questions(self) -> list[Clip]:
@@ -87,7 +87,7 @@ class Lesson:
         """The classifier, and for each answer whether one that was not taught it gets it right."""
         answers = self.answers
         witnesses = self._selection.witnesses(answers, self.budget)
-        if not set(answers.values()) & set(self.notebook.labels):
+        if not set(answers.values()) & set(self.answer_file.labels):
             raise BadInput("no answer names a sound yet: ask for more clips with `--labels N`")
         labelled = sorted((n for n in answers if answers[n]), key=answers.__getitem__)
         right = []

@@ -92,7 +92,7 @@ class Page:
             answer = Answer.model_validate_json(await request.read())
             if answer.clip not in self._shown:
                 raise ValueError("that clip was not asked about")
-            self._lesson.notebook.record({answer.clip: answer.label})
+            self._lesson.answer_file.record({answer.clip: answer.label})
             return web.json_response(self._state())
         except (ValueError, OSError, web.HTTPRequestEntityTooLarge) as error:
             return web.json_response({"error": str(error)}, status=400)
@@ -110,8 +110,8 @@ class Page:
             {
                 "name": clip.name,
                 "source": f"{clip.path.relative_to(lesson.recordings)}, at {clip.clock}",
-                "answer": lesson.notebook.answers.get(clip.name),
+                "answer": lesson.answer_file.answers.get(clip.name),
             }
             for clip in clips
         ]
-        return {"clips": rows, "total": lesson.budget, "labels": lesson.notebook.labels}
+        return {"clips": rows, "total": lesson.budget, "labels": lesson.answer_file.labels}

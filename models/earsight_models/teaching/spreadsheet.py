@@ -38,11 +38,11 @@ def ask_by_sheet(lesson: Lesson, path: Path) -> int:
     if not (path.exists() and path.stat().st_size):
         path.write_text(HEADER, encoding="utf-8-sig", newline="")  # Excel needs the mark.
     typed = read_sheet(path)
-    known = {clip.name for clip in lesson.clips} | lesson.notebook.answers.keys()
+    known = {clip.name for clip in lesson.clips} | lesson.answer_file.answers.keys()
     answers = {name: label for name, label in typed.items() if label}
     if unknown := [name for name in answers if name not in known]:
         raise BadInput(f"{path} labels {unknown[0]}, which is no clip of {lesson.recordings}")
-    lesson.notebook.record(answers)
+    lesson.answer_file.record(answers)
 
     asked = [clip for clip in lesson.questions() if clip.name not in typed]
     earlier = [lesson.clips[n] for n in lesson.answers if lesson.clips[n].name not in typed]
@@ -56,7 +56,7 @@ def _row(lesson: Lesson, clip: Clip, sheet: Path) -> dict[str, str]:
     """Paths begin with a dot, so that no file's name is taken for a formula."""
     return {
         "clip": os.path.join(".", os.path.relpath(lesson.excerpt(clip), sheet.parent)),
-        "label": lesson.notebook.answers.get(clip.name, ""),
+        "label": lesson.answer_file.answers.get(clip.name, ""),
         "recording": os.path.join(".", clip.path.relative_to(lesson.recordings)),
         "at": clip.clock,
     }

@@ -26,6 +26,8 @@ Mask = Annotated[tuple[tuple[Share, Share], ...], Field(min_length=3, max_length
 
 
 class CameraSettings(Table):
+    """One camera of the configuration file."""
+
     url: SecretStr
     certificate: Path | None = None
     microphone: str = ""

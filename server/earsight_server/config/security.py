@@ -20,6 +20,8 @@ def digest(token: str) -> str:
 
 
 class TlsSettings(Table):
+    """The server's certificate, and for mutual TLS its clients' authority."""
+
     certificate: Path
     key: Path
     client_ca: Path | None = None
@@ -48,6 +50,8 @@ class TlsSettings(Table):
 
 
 class TokenSettings(Table):
+    """One token, and what it may do."""
+
     sha256: str = Field("", pattern="^([0-9a-fA-F]{64})?$")
     token: SecretStr | None = None
     cameras: tuple[str, ...] | None = None

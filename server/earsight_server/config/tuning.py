@@ -151,6 +151,8 @@ class SceneTuning:
 
 @dataclass(frozen=True)
 class Tuning:
+    """Every group of thresholds."""
+
     view: ViewTuning = ViewTuning()
     background: BackgroundTuning = BackgroundTuning()
     timeline: TimelineTuning = TimelineTuning()

@@ -6,6 +6,8 @@ from earsight_protos import earsight_pb2 as pb
 
 
 class Kind(NamedTuple):
+    """How the server treats one kind of event."""
+
     name: str  # Its field in a WatchResponse, and its `type` in JSON.
     is_span: bool = False  # Whether it is told twice under one id: as it opens, and as it closes.
     words: str = ""  # The field that says what it is.

@@ -53,6 +53,8 @@ def visual_roles(features: Features) -> list[str]:
 
 
 class FeatureNetworks(Model):
+    """Every feature graph of the bundle, each loaded once."""
+
     @classmethod
     def claims(cls, bundle: Bundle, device: Device) -> dict[str, Claim]:
         claims = {}

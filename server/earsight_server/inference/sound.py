@@ -47,6 +47,8 @@ class SoundScorer:
 
 
 class SoundModels(Model):
+    """The bundle's sound, scene and taught models, each with a runner."""
+
     def __init__(self, engine: Engine) -> None:
         manifest = engine.manifest
         roles = {"sound": [manifest.sound], "scene": [manifest.scene], "taught": manifest.taught}

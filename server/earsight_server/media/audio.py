@@ -88,6 +88,22 @@ class Windows:
             yield self._count / SAMPLE_RATE, self._samples
 
 
+class FrameWindows:
+    """From decoded frames straight to windows, each with the time of its end."""
+
+    def __init__(self, size: int, hop: int) -> None:
+        self._mono, self._windows = MonoResampler(), Windows(size, hop)
+
+    def add(self, time: float, frame: av.AudioFrame) -> Iterator[tuple[float, np.ndarray]]:
+        for samples in self._mono.add(time, frame):
+            yield from self._windows.add(samples)
+
+    def flush(self) -> Iterator[tuple[float, np.ndarray]]:
+        for samples in self._mono.flush():
+            yield from self._windows.add(samples)
+        yield from self._windows.flush()
+
+
 def audio_pieces(path: Path, max_seconds: float = float("inf")) -> Iterator[np.ndarray]:
     """A file's sound, as the server would hear it."""
     track = MonoResampler()

@@ -32,6 +32,8 @@ Frame = av.VideoFrame | av.AudioFrame
 
 
 class TimedFrame(NamedTuple):
+    """A frame, at its seconds from the start of the stream."""
+
     time: float
     duration: float
     frame: Frame | None  # None for a picture that was not decoded.
@@ -51,6 +53,8 @@ class TrackFormat:
 
 
 class BarePacket(NamedTuple):
+    """Coded media that came without a container."""
+
     kind: str
     microseconds: int
     data: bytes

@@ -62,6 +62,8 @@ class VideoSwitch:
 
 @dataclass(frozen=True)
 class StreamState:
+    """The parts, together."""
+
     clock: StreamClock = field(default_factory=StreamClock)
     picture: LatestPicture = field(default_factory=LatestPicture)
     sound: LatestSound = field(default_factory=LatestSound)

@@ -31,6 +31,8 @@ class Track(Protocol[Item]):
 
 @dataclass(frozen=True)
 class StreamContext:
+    """What every track of one stream is given."""
+
     engine: Engine
     config: pb.StreamConfig
     emitter: Emitter

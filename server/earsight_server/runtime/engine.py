@@ -45,11 +45,15 @@ class Model(ABC):
 
 
 class SharedGraph(NamedTuple):
+    """A graph, and the runner through which all streams use it."""
+
     graph: Graph
     runner: Runner[Tensors, Tensors]
 
 
 class Engine:
+    """The models that are loaded from one bundle."""
+
     def __init__(
         self, bundle: Bundle, device: Device, metrics: Metrics, kinds: Sequence[type[Model]]
     ) -> None:

@@ -102,6 +102,8 @@ def _stacked(rows: list[np.ndarray]) -> np.ndarray:
 
 
 class Graph:
+    """An ONNX graph, loaded on a device."""
+
     def __init__(self, model: Path | bytes, device: Device = Device()) -> None:  # noqa: B008
         self.device = device
         options = onnxruntime.SessionOptions()

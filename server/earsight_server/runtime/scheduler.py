@@ -20,11 +20,15 @@ Work = TypeVar("Work", bound=Hashable)
 
 
 class Priority(IntEnum):
+    """Of a routine item."""
+
     LIVE = 0  # Someone is waiting for it now.
     BACKGROUND = 1  # As a file's is. It runs alone, since a batch changes a result's last bits.
 
 
 class Asker(NamedTuple):
+    """Who an answer is for. Users take turns, and so do one user's connections."""
+
     user: str = ""  # A token at an address. It has one share, however often it connects.
     connection: str = ""
 
@@ -38,6 +42,8 @@ class Turn(Generic[Work]):
 
 
 class Scheduler(Generic[Work]):
+    """The waiting work of one model."""
+
     def __init__(self) -> None:
         self._items: dict[Priority, dict[Work, float]] = {each: {} for each in Priority}
         self._answers: dict[Work, Asker] = {}

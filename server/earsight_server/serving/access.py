@@ -24,6 +24,8 @@ POLL_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Grant:
+    """What one token may do."""
+
     name: str = ""
     cameras: tuple[str, ...] | None = None  # None means all.
     metrics_only: bool = False
@@ -76,6 +78,8 @@ class Caller:
 
 
 class Access:
+    """The tokens, and the calls that are open with each."""
+
     def __init__(self, tokens: Mapping[str, TokenSettings]) -> None:
         self._required = False
         self._calls: dict[Caller, str] = {}  # Each with its Authorization header.

@@ -23,6 +23,8 @@ HELD_SECONDS = 20.0  # or this long if it has a key to come back with.
 
 @dataclass(eq=False)
 class LiveStream:
+    """What is known of one stream's cost."""
+
     state: StreamState
     video: bool
     key: str = ""
@@ -36,6 +38,8 @@ class LiveStream:
 
 
 class Admission:
+    """The live streams, and whose video is paused."""
+
     def __init__(self, camera_cost: Callable[[], float], capacity: float | None) -> None:
         """`capacity` is in busy cameras. None works it out from their cost, and 0 has no limit."""
         self._camera_cost, self._capacity = camera_cost, capacity

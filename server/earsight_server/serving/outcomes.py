@@ -31,6 +31,8 @@ LOGGED = ("Watch", "Subscribe")  # Other calls are logged only if they are denie
 
 @dataclass
 class Outcome:
+    """How one call ended."""
+
     id: str
     code: StatusCode = StatusCode.CANCELLED
     cause: str = ""

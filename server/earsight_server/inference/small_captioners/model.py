@@ -38,6 +38,8 @@ class SmallCaptioner:
 
 
 class SmallCaptioners(Model):
+    """The bundle's small captioners, each with a runner."""
+
     def __init__(self, engine: Engine) -> None:
         models = engine.manifest.clip_captioners
         self.by_name = {each.name: SmallCaptioner(engine.folder, each) for each in models}

@@ -20,11 +20,15 @@ Read = Callable[[np.ndarray], np.ndarray]  # (batch, new) tokens -> (batch, voca
 
 
 class Image(NamedTuple):
+    """Frames as the language model takes them."""
+
     frames: int
     tokens: Any  # (frames, patches, width), on the device.
 
 
 class CaptionRequest(NamedTuple):
+    """One frame to caption."""
+
     model: CaptionModel
     pixels: np.ndarray
     tuning: WordingTuning = TUNING.wording

@@ -13,6 +13,8 @@ TONE_BINS, LOWEST_TONE, BRIGHT_FROM = 10, 75, 500  # 40 Hz, 300 Hz and 2 kHz.
 
 
 class Level(Enum):
+    """How a window compares with the background."""
+
     SILENT = auto()
     STEADY = auto()  # Nothing in the window stands out from the background.
     FALLEN = auto()  # Something does, but not in its last hop.
@@ -20,6 +22,8 @@ class Level(Enum):
 
 
 class Loudness:
+    """Follows one stream's level."""
+
     def __init__(self, tuning: LoudnessTuning = TUNING.loudness) -> None:
         self._tuning = tuning
         self._peaks: deque[float] = deque(maxlen=self._tuning.faint_for)

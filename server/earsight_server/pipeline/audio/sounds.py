@@ -16,6 +16,8 @@ from .loudness import Level
 
 @dataclass
 class _Run:
+    """One source's spell of being heard, which may become an event."""
+
     start: float
     last: float
     sparked: bool = False  # Whether it began with a lone click.

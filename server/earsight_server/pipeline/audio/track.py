@@ -8,7 +8,7 @@ import av
 import numpy as np
 
 from earsight_protos.statuses import Code, status
-from earsight_server.media.audio import HOP_SAMPLES, MonoResampler, Windows
+from earsight_server.media.audio import HOP_SAMPLES, FrameWindows
 from earsight_server.media.decode import TimedFrame
 from earsight_server.pipeline.track import StreamContext
 from earsight_server.pipeline.worker import Worker
@@ -24,7 +24,7 @@ class AudioTrack:
     def __init__(self, context: StreamContext) -> None:
         manifest, self._context = context.engine.manifest, context
         sizes = (model.window for model in (manifest.sound, manifest.scene, *manifest.taught))
-        self._mono, self._windows = MonoResampler(), Windows(max(HOP_SAMPLES, *sizes), HOP_SAMPLES)
+        self._windows = FrameWindows(max(HOP_SAMPLES, *sizes), HOP_SAMPLES)
         self._tagger, self._worker = SoundTagger(context), Worker(context.live, MAX_WAITING)
         self._heard = self._lost = False
         self._unheard_since = math.inf
@@ -35,12 +35,9 @@ class AudioTrack:
         if self._lost:
             self._report(Code.SOUND_BACK, timed.time)
         self._unheard_since, self._heard, self._lost = math.inf, True, False
-        for samples in self._mono.add(timed.time, timed.frame):
-            self._hear(self._windows.add(samples))
+        self._hear(self._windows.add(timed.time, timed.frame))
 
     def finish(self) -> None:
-        for samples in self._mono.flush():
-            self._hear(self._windows.add(samples))
         self._hear(self._windows.flush())
         if self._heard:
             self._worker.add(self._tagger.finish)

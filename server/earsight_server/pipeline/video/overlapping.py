@@ -17,6 +17,8 @@ MAX_HOURS = 4
 
 
 class Proposal(NamedTuple):
+    """A span of steps that may be an event."""
+
     score: float
     steps: range
 

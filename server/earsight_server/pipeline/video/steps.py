@@ -18,6 +18,8 @@ MAX_WAITING_SECONDS = 2.0  # On a live stream, steps that have waited longer are
 
 @dataclass(frozen=True)
 class Step:
+    """One sample of the video, with the clip that ends there."""
+
     time: float
     picture: Picture
     view: View

@@ -21,6 +21,8 @@ from earsight_server.inference.proposer import AGES, Backward, Forward, StepScor
 
 @dataclass(frozen=True)
 class Opened:
+    """An event has begun. Its key is not yet an id: it may turn out to be a repeat."""
+
     key: int
     start: float
     now: float
@@ -28,6 +30,8 @@ class Opened:
 
 @dataclass(frozen=True)
 class Closed:
+    """An event has ended, or was a mistake."""
+
     key: int
     start: float
     end: float
@@ -58,6 +62,8 @@ class EventFinder(Protocol):
 
 
 class Timeline:
+    """Finds events as the steps come, with a short look ahead."""
+
     def __init__(
         self,
         model: ProposerModel,

@@ -8,6 +8,8 @@ MOVING_SECONDS = 30.0
 
 
 class Action(Enum):
+    """What to do after a failure."""
+
     RETRY = auto()  # At once.
     MOVE = auto()  # Close its open events, say that some were missed, and try another replica.
     WAIT = auto()  # It is still moving: try again shortly.
@@ -16,6 +18,8 @@ class Action(Enum):
 
 
 class Failover:
+    """One stream's tries."""
+
     def __init__(self) -> None:
         self.has_begun = self.is_moving = False
         self._tries, self._deadline = 0, 0.0

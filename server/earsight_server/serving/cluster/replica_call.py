@@ -20,6 +20,8 @@ END = object()
 
 
 class ReplicaLost(Unavailable):
+    """A replica has died, or has been silent for too long."""
+
     def __init__(self, cause: str = "the replica was lost") -> None:
         super().__init__(cause)
 

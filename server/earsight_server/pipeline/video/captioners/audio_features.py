@@ -8,7 +8,7 @@ import av
 import numpy as np
 
 from earsight_protos.bundle_pb2 import FeatureModel
-from earsight_server.media.audio import SAMPLE_RATE, MonoResampler, Windows
+from earsight_server.media.audio import SAMPLE_RATE, FrameWindows
 from earsight_server.media.decode import TimedFrame
 from earsight_server.pipeline.worker import Worker
 from earsight_server.runtime.graph import Infer
@@ -27,17 +27,13 @@ class AudioFeatures:
         self._worker = Worker(live, MAX_WAITING)
         self.patches: deque[Patch] = deque(maxlen=seconds)
         self._size, self._infer = model.size, infer
-        self._mono = MonoResampler()
-        self._windows = Windows(max(model.size, SAMPLE_RATE), SAMPLE_RATE)
+        self._windows = FrameWindows(max(model.size, SAMPLE_RATE), SAMPLE_RATE)
 
     def add(self, timed: TimedFrame) -> None:
         if isinstance(timed.frame, av.AudioFrame):
-            for samples in self._mono.add(timed.time, timed.frame):
-                self._hear(self._windows.add(samples))
+            self._hear(self._windows.add(timed.time, timed.frame))
 
     def finish(self) -> None:
-        for samples in self._mono.flush():
-            self._hear(self._windows.add(samples))
         self._hear(self._windows.flush())
         self._worker.drain()
 

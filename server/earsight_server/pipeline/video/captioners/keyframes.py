@@ -12,12 +12,16 @@ from earsight_server.pipeline.view import View
 
 @dataclass(frozen=True)
 class Keyframe:
+    """A frame that could be captioned."""
+
     seen: Observation
     view: View
     picture: Picture
 
 
 class Keyframes:
+    """The few that are kept, spread over the open events."""
+
     def __init__(self, tuning: CaptionTuning) -> None:
         self._tuning = tuning
         self._keyframes: list[Keyframe] = []
