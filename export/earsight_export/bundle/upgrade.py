@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from earsight_export.exporters.pretrained import hub_file
+from earsight_export.exporters.sound import sed_name
+from earsight_models.sound.network import Sed
 from earsight_models.vlm.stock import SOURCE
 from earsight_protos.bundle_pb2 import Manifest
 from earsight_server.runtime.bundle import FORMAT, Bundle, read_manifest
@@ -29,7 +31,9 @@ def upgrade(folder: Path) -> None:
         hub_file(each.source, "config.json")  # Offline, this fails before any slow work.
         downloads.remove_partial_downloads(each.source)
     if read_manifest(folder).format < FORMAT and has_only_released_weights(manifest):
-        export(Recipe(manifest.target), folder)
+        # YAMNet's labels have other names, which would break cameras' settings and automations.
+        sed = Sed.shipped() if manifest.sound.name == sed_name(Sed.shipped()) else None
+        export(Recipe(manifest.target, sed=sed), folder)
     elif missing(manifest):
         amend(folder, add_missing)
 

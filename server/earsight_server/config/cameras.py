@@ -28,6 +28,8 @@ ZoneName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9 _-]{0,39}$")]
 
 
 class CameraSettings(Table):
+    """One camera of the configuration file."""
+
     url: SecretStr
     certificate: Path | None = None
     microphone: str = ""

@@ -16,7 +16,7 @@ def implementations(interface: Any, package: str) -> list[Any]:
     return sorted(found, key=attrgetter("__module__"))
 
 
-def _subclasses(base: type) -> Iterator[type]:
+def _subclasses(base: Any) -> Iterator[Any]:
     for each in base.__subclasses__():
         yield each
         yield from _subclasses(each)

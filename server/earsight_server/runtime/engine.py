@@ -50,6 +50,8 @@ class Model(ABC):
 
 
 class SharedGraph(NamedTuple):
+    """A graph, and the runner through which all streams use it."""
+
     graph: Graph
     runner: Runner[Tensors, Tensors]
 
@@ -70,6 +72,8 @@ def _parts(bundle: Bundle, device: Device, kinds: Sequence[type[Model]]) -> dict
 
 
 class Engine:
+    """The models that are loaded from one bundle."""
+
     def __init__(
         self, bundle: Bundle, device: Device, metrics: Metrics, kinds: Sequence[type[Model]]
     ) -> None:
