@@ -37,6 +37,7 @@ def site(models):
         }
         config = "".join(f'[cameras.{name}]\nurl = "{url}"\n' for name, url in urls.items())
         config += f'[cameras.web]\nurl = "{web.url}"\nrotate = 180\nmasks = [[0.5, 0, 1, 1]]\n'
+        config += 'captioner = "vlm-stock"\n'  # The tiny witnesses know only whole photographs.
         config += '[cameras.device]\nurl = "lavfi:testsrc2=rate=4,realtime"\n'
         config += 'microphone = "lavfi:sine=frequency=200,arealtime"\n'
         server = stack.enter_context(

@@ -34,7 +34,7 @@ def test_an_answer_comes_with_the_box_that_bears_it_out(client):
     ("question", "answer"),
     [
         ("How many people are there?", ("I see one person.", "answered")),
-        ("Is there a dog?", ("No, I don't see a dog.", "absent")),
+        ("Is there a dog?", ("No. I don't see a dog.", "absent")),
         ("Where is the door?", ("I don't see a door.", "absent")),
     ],
 )
@@ -54,13 +54,13 @@ def test_eval_marks_answers_against_the_labels(models, tmp_path):
 @pytest.mark.parametrize(
     ("photo", "question", "answer"),
     [
-        ("camera", "Is anyone there?", "Yes, I see a person"),
-        ("chelsea", "Is anyone there?", "No, I see nobody."),
+        ("camera", "Is anyone there?", "Yes. I see a person"),
+        ("chelsea", "Is anyone there?", "No. I see nobody."),
         ("brick", "How many people are there?", "I see nobody."),
         ("astronaut", "How many people are there?", "I see one person."),
         ("coffee", "Where is the door?", "I don't see a door."),
-        ("rocket", "Is there a rocket?", "Yes, I see a rocket."),
-        ("chelsea", "Is there a dog?", "No, I don't see a dog."),
+        ("rocket", "Is there a rocket?", "Yes. I see a rocket."),
+        ("chelsea", "Is there a dog?", "No. I don't see a dog."),
     ],
 )
 def test_the_real_models_say_only_what_is_there(full_client, photo, question, answer):

@@ -68,9 +68,9 @@ def test_an_arm_is_not_counted_and_a_child_in_arms_is():
 @pytest.mark.parametrize(
     ("answerer", "finding", "text"),
     [
-        (Presence, found("anyone", LEFT), "Yes, I see a person on your left."),
-        (Presence, found("cows", LEFT, RIGHT), "Yes, I see cows."),
-        (Presence, found("stairs", place=AHEAD), "Yes, I see stairs."),
+        (Presence, found("anyone", LEFT), "Yes. I see a person on your left."),
+        (Presence, found("cows", LEFT, RIGHT), "Yes. I see cows."),
+        (Presence, found("stairs", place=AHEAD), "Yes. I see stairs."),
         (Counting, found("people", AHEAD), "I see one person."),
         (Counting, found("people", *[LEFT] * 12), "I see about 12 people."),
         (Counting, found("buses", LEFT, RIGHT, maybe_more=True), "I see at least two buses."),

@@ -8,7 +8,8 @@ from earsight_server.errors import BadSetup
 
 # Each starts from the file's folder. A * stands for any name.
 PATHS = (
-    "models", "ocr_models",
+    "models",
+    "ocr_models",
     "cameras.*.certificate",
     "mqtt.ca",
     "tls.certificate",

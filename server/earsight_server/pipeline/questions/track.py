@@ -106,5 +106,5 @@ class QuestionTrack:
         for target in targets:
             finding = evidence.find(target)
             if finding.verdict == Verdict.PRESENT and self._lookout.remove(target):
-                text = Presence.tell(finding).text.removeprefix("Yes, ")
+                text = Presence.tell(finding).text.removeprefix("Yes. ")
                 self._emitter.emit(pb.Status(start=time, code=Code.FOUND, text=text))

@@ -17,8 +17,8 @@ class Presence(GroundedAnswerer):
         if finding.verdict == Verdict.UNSURE:
             return CANNOT_TELL
         if finding.verdict == Verdict.ABSENT:
-            return reply(f"No, {none_seen(finding)}", finding)
+            return reply(f"No. {none_seen(finding)}", finding)
         noun, sides = finding.noun, {side_of(each.box) for each in finding.objects}
         seen = noun.many if len(finding.objects) > 1 else noun.one
         place = f" {PLACES[sides.pop()]}" if len(sides) == 1 else ""
-        return reply(f"Yes, I see {seen}{place}.", finding)
+        return reply(f"Yes. I see {seen}{place}.", finding)
