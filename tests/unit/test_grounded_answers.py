@@ -87,7 +87,7 @@ def test_what_is_found_is_said_with_its_boxes(answerer, finding, text):
 @pytest.mark.parametrize("answerer", [Presence, Counting, Location])
 def test_no_number_or_place_is_given_for_what_is_absent_or_in_doubt(answerer):
     text, outcome, boxes = answerer.tell(found("the door", verdict=ABSENT))
-    assert (text.removeprefix("No, "), outcome, boxes) == (
+    assert (text.removeprefix("No. "), outcome, boxes) == (
         "I don't see a door.",
         pb.OUTCOME_ABSENT,
         [],
