@@ -64,7 +64,7 @@ def test_it_speaks_answers_and_says_when_its_camera_stops(server):
         print("Is there a cat?", file=process.stdin)
         says(said, "^Yes")
         print("read", file=process.stdin)
-        says(said, "can't make out")
+        says(said, "no text")
         camera.picture = None
         says(said, "camera has stopped")
         camera.picture = media.photo("coffee")

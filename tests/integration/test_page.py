@@ -109,7 +109,7 @@ def test_by_keyboard_and_screen_reader_with_the_browsers_camera(page, site):
     expect(page.locator("#caption")).to_contain_text("cat")
     page.keyboard.press("Alt+Shift+Q")
     page.keyboard.type("Is there a cat?\n")
-    expect(page.locator("#answer")).to_have_text("Yes.")
+    expect(page.locator("#answer")).to_have_text("Yes. I see a cat ahead.")
     page.keyboard.press("Alt+Shift+D")
     expect(page.locator("#timeline li", has_text="Answer")).to_have_count(2)
     expect(page.locator("#answer")).to_contain_text("cat")

@@ -54,7 +54,7 @@ def test_a_stalled_video_or_question_model_does_not_hold_up_a_danger(engine, mod
     # Before the alarm comes far more video than a worker has room for.
     sound = media.pcm_packets(np.concatenate([media.silence(20), media.beeps(3)]))
     packets = sorted(media.jpeg_packets(media.still("chelsea", 23)) + sound, key=lambda p: p.time)
-    packets.insert(6, Ask("Is there a cat?"))
+    packets.insert(6, Ask("Is the cat asleep?"))  # One for the VLM.
 
     async def before_and_after_the_danger():
         async with client_of(engine) as client, asyncio.timeout(30):
@@ -71,7 +71,7 @@ def test_a_stalled_video_or_question_model_does_not_hold_up_a_danger(engine, mod
     assert not any(isinstance(event, held_up) for event in before)
     assert "cat" in captions(after)[0].text
     [answer] = [event for event in before + after if isinstance(event, Answer) and event.final]
-    assert answer.text.startswith("Yes")
+    assert answer.text == "Yes."
 
 
 def test_a_live_client_that_does_not_read_loses_dangers_last(engine):

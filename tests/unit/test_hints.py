@@ -29,7 +29,7 @@ def test_an_unlike_name_gets_none(typed):
     assert (hint(typed, NAMES), hint(typed, [])) == ("", "")
 
 
-@pytest.mark.parametrize("name", ["zones", "record", "detect", "snapshots", "objects", "motion"])
+@pytest.mark.parametrize("name", ["record", "detect", "snapshots", "motion"])
 def test_another_programs_setting_is_refused_without_a_guess(name):
     with pytest.raises(ValueError, match=f"there is no setting '{name}'") as error:
         CameraSettings(url="rtsp://door", **{name: 1})

@@ -28,7 +28,10 @@ class Description(VlmAnswerer):
     def replies(self, asked: PreparedInquiry) -> Iterator[Reply]:
         picture = asked.inquiry.picture
         assert picture
-        check = CaptionCheck(Evidence(self.engine, picture, Priority.LIVE), self.tuning.check)
+        check = CaptionCheck(
+            Evidence(self.engine, picture, Priority.LIVE, tuning=self.tuning.grounding),
+            self.tuning.check,
+        )
         # The witnesses work, and may have to be loaded, while the VLM's thread serves others.
         checker = ThreadPoolExecutor(1, "check")
         try:

@@ -66,6 +66,12 @@ class CheckedCaptioner(Captioner):
     def _wait(self, picture: Picture, priority: Priority, text: Future[str]) -> str:
         if text not in self._checked:
             context = self._context
-            evidence = Evidence(context.engine, picture, priority, context.state.usage.charge)
+            evidence = Evidence(
+                context.engine,
+                picture,
+                priority,
+                context.state.usage.charge,
+                context.tuning.grounding,
+            )
             self._checked[text] = CaptionCheck(evidence, context.tuning.check).awaited(text)
         return self._checked[text]
