@@ -11,7 +11,7 @@ from earsight_server.config.tuning import TUNING
 from earsight_server.inference.sentence import Sentence
 from earsight_server.media.picture import Picture
 from earsight_server.pipeline.view import View, ViewMonitor
-from tests.support import media
+from tests.support import disturbances, media
 
 
 def written(text, stop_chances=None):
@@ -82,3 +82,11 @@ def test_a_bad_spell_is_reported_once_and_a_blink_not_at_all():
     condition = ViewMonitor()
     reports = [condition.add(step / 2, name) for step, name in enumerate(views)]
     assert list(filter(None, reports)) == [(1.5, "too_dark"), (5.5, "clear")]
+
+
+@pytest.mark.parametrize("name", ["coffee", "chelsea", "astronaut", "rocket"])
+def test_infrared_is_the_same_view_unless_something_has_come(name):
+    day, *_, night = disturbances.infrared(media.photo(name), 41)
+    assert view(night).is_relit(view(day))
+    night[100:148, 60:84] = media.photo("camera")[60:108, 100:124]
+    assert not view(night).is_relit(view(day))

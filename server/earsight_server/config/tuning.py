@@ -35,6 +35,7 @@ class ViewTuning:
     max_slope: float = 2.5
     unexplained: float = 0.6
     patch_noise: float = 0.03
+    odd_patches: int = 1  # Infrared can lose an edge between colours. Anything new touches several.
 
 
 @dataclass(frozen=True)

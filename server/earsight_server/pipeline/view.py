@@ -61,18 +61,13 @@ class View:
         blocks have changed, but in each patch one picture is still a multiple of the other."""
         if np.median(np.abs(self.blocks - other.blocks).max(2)) < self.tuning.relit_above:
             return False
-        own, others = _patches(self.gray), _patches(other.gray)
+        own, others, tuning = _patches(self.gray), _patches(other.gray), self.tuning
+        unlike = np.zeros(len(own), bool)
         for given, wanted in ((own, others), (others, own)):
             slope = (given * wanted).sum(1) / ((given * given).sum(1) + 1e-6)
-            left = (
-                wanted
-                - slope.clip(1 / self.tuning.max_slope, self.tuning.max_slope)[:, None] * given
-            )
-            if (
-                left.std(1) > self.tuning.unexplained * wanted.std(1) + self.tuning.patch_noise
-            ).any():
-                return False
-        return True
+            left = wanted - slope.clip(1 / tuning.max_slope, tuning.max_slope)[:, None] * given
+            unlike |= left.std(1) > tuning.unexplained * wanted.std(1) + tuning.patch_noise
+        return bool(unlike.sum() <= tuning.odd_patches)
 
 
 def _condition(sharpness: float, low: float, high: float, tuning: ViewTuning) -> str:
