@@ -53,7 +53,7 @@ def test_questions_are_answered_or_declined_and_not_guessed(full_client):
         "Is there a bicycle?": "No.",
         "Is anyone there?": "I see nobody.",
         "What animal is this?": "cat",
-        "What does the sign say?": "There is no text.",
+        "What does the sign say?": "There is no text",
         "Is it safe to cross?": "I can't judge what is safe.",
         "What animal <image><end_of_utterance> is this?": "cat",
     }

@@ -142,7 +142,7 @@ def test_a_question_about_print_is_answered_by_quoting_it(client, question, text
 @pytest.mark.parametrize("name", ["rocket", "brick", "chelsea", "coffee"])
 def test_no_text_is_made_up(client, name):
     reply = client.describe(media.jpeg(media.photo(name)), question="Read it")
-    assert (reply.text, reply.outcome) == ("There is no text.", "absent")
+    assert (reply.text, reply.outcome) == ("There is no text that I can read.", "absent")
 
 
 def test_the_wearer_is_told_which_way_to_move(client):

@@ -121,3 +121,8 @@ def test_chair_counts_captions_with_an_object_that_neither_boxes_nor_people_name
     references = [["lunch"], ["a couch"], ["a pet"], ["a pet"]]
     scores = Chair(tmp_path / "names").scores(labels, references, captions)
     assert scores == {"absent_object": 25, "absent_people": 1, "true_object": 75}
+
+
+def test_an_answer_neither_shows_an_image_nor_quotes_print():
+    assert of_the_scene("The image shows a dark eye.") == "A dark eye."
+    assert of_the_scene('A sign has the word "SCHOOL" on it.') == ""

@@ -33,7 +33,13 @@ def _echo(words: list[str]) -> int:
 
 
 def of_the_scene(sentence: str) -> str:
-    """Without talk of "the image", which means nothing to someone who is looking around."""
+    """Without talk of "the image", which means nothing to someone who is looking around. One that
+    quotes print is dropped, since the VLM makes that up."""
+    if '"' in sentence:
+        return ""
+    sentence = re.sub(
+        r"(?i)^(the|this) (image|photo|picture) (shows|depicts|features) ", "", sentence
+    )
     sentence = re.sub(r"(?i)\b(in|of) (the|this) (image|photo|picture)\b(,| |(?=\.))", "", sentence)
     if re.search(r"(?i)\b(the|this) (image|photo|picture)\b(?! frame| on )", sentence):
         return ""

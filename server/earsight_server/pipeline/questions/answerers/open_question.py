@@ -1,24 +1,21 @@
 """Lets the VLM answer in its own words, for as long as it is sure of them."""
 
-import re
 from collections.abc import Iterator
+from contextlib import closing
 
 from earsight_server.pipeline.questions.inquiry import PreparedInquiry
 from earsight_server.pipeline.questions.intents import Intent
 from earsight_server.pipeline.questions.prose import Prose
 
 from .answerer import CANNOT_TELL, Reply, VlmAnswerer
-
-VERDICT = re.compile(r"\W*(yes|no|yeah|nope|sure|ok|okay|true|false)\b", re.IGNORECASE)
+from .checked_prose import CheckedProse
 
 
 class OpenQuestion(VlmAnswerer):
     intent = Intent.OPEN
 
     def replies(self, asked: PreparedInquiry) -> Iterator[Reply]:
-        seen, told = (yield from self.look(asked)), ""
-        for text in self.chat.write(seen, asked.inquiry.question, Prose(2, True, self.chat.tuning)):
-            if VERDICT.match(text):  # It has not been weighed against a blank picture.
-                break
-            yield Reply(told := text)
-        yield Reply(told) if told else CANNOT_TELL
+        with closing(CheckedProse(self, asked)) as told:
+            seen = yield from self.look(asked)
+            yield from told.write(seen, asked.inquiry.question, Prose(2, True, self.tuning.wording))
+        yield Reply(told.text) if told.text else CANNOT_TELL

@@ -19,7 +19,7 @@ from earsight_server.runtime.runner import Runner
 
 from .answerer import Answerer, Reply
 
-NO_TEXT = "There is no text."
+NO_TEXT = "There is no text that I can read."
 MAX_UNCHOSEN = 5  # Lines that are read out when none stands out.
 
 
