@@ -5,6 +5,7 @@ import math
 from contextlib import ExitStack, closing
 from subprocess import PIPE, Popen
 
+import av
 import pytest
 
 from benchmarks.support.objects import lazy_engine, object_events
@@ -171,3 +172,13 @@ def test_the_real_models_see_an_animal_come_and_go(full_models, tmp_path):
     with closing(lazy_engine(full_models)) as engine:
         _, left = object_events(engine, decode_file(path))
     assert (left.label, [left.start, left.end]) == ("cat", pytest.approx([2, 4], abs=0.6))
+
+
+@pytest.mark.parametrize("name", ["3-fall-01", "3-fall-16", "3-fall-19"])
+def test_someone_who_falls_has_not_left(full_models, data, name):
+    frames = decode_file(data / f"cameras/home/{name}.mp4")
+    seen = [each for each in frames if isinstance(each.frame, av.VideoFrame)]
+    lying = [seen[-1]._replace(time=seen[-1].time + step / 4) for step in range(1, 25)]
+    with closing(lazy_engine(full_models)) as engine:
+        _, closed = object_events(engine, [*seen, *lying])
+    assert (closed.label, closed.end) == ("person", pytest.approx(lying[-1].time, abs=0.6))

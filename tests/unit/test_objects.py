@@ -103,6 +103,15 @@ def test_one_who_stands_and_then_strides_off_is_one_visit():
     assert summary(events) == [("person", False), ("person", True)]
 
 
+@pytest.mark.parametrize(("found_at", "finals"), [(9.5, [False]), (99, [False, True])])
+def test_one_whom_neither_witness_sees_is_awaited_for_a_while(found_at, finals):
+    def things(time):
+        person = ("", "shadow") if 6 <= time < found_at else PERSON
+        return [(person, visit(time, leaves=99, stop=10)), (CHAIR, 50 + 8 * (time % 4))]
+
+    assert [each.final for each in told(things)] == finals
+
+
 def test_a_still_view_asks_no_model_whatever_the_exposure():
     calls = []
     assert not told(lambda _: [(CAR, 40)], light=lambda t: 1 - t / 40, calls=calls)

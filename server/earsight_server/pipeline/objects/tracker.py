@@ -58,6 +58,7 @@ class Tracker:
             self._foreground.mark()
             self._detected_at = time
             self._follow(_distinct(witnesses.detections, self._tuning))
+            self._drop_lost(witnesses)
         self._ask(witnesses)
 
     def _is_due(self) -> bool:
@@ -70,7 +71,8 @@ class Tracker:
         """Known objects take their boxes first, and what is left over may be new."""
         time, view = self._time, self._foreground
         pairs = matched(self.objects, detections, self._affinity_of_known)
-        staying = [t for t in self.objects if t not in pairs and view.still_shows(t.patch)]
+        unseen = [each for each in self.objects if each not in pairs and each.denied_at is None]
+        staying = [each for each in unseen if view.still_shows(each.patch)]
         taken = [each.box for each in pairs.values()] + [each.box for each in staying]
         new = list(self._moved([each for each in detections if each not in pairs.values()], taken))
         rest = [each for each in self._tracklets if each not in pairs and each not in staying]
@@ -82,7 +84,6 @@ class Tracker:
                 each.stay(time)
             else:
                 each.misses += 1
-        self._tracklets = [each for each in self._tracklets if not each.is_lost(time)]
         self._tracklets += [
             Tracklet(time, each, view.patch(each.box), self._tuning)
             for each in new
@@ -113,7 +114,9 @@ class Tracker:
     def _affinity(self, tracklet: Tracklet, seen: Detection) -> float:
         own = tracklet.name.label if tracklet.name else tracklet.latest.label
         is_person = kind_of_label(own) == PERSON
-        if tracklet.name and is_person and seen.label != PERSON:
+        if tracklet.denied_at is not None:
+            return tracklet.box.iou(seen.box) * (seen.label == PERSON)
+        if tracklet.is_person and seen.label != PERSON:
             # The detector loses one who falls. What moves in their place is still they.
             is_there = overlap_of_smaller(tracklet.box, seen.box) > self._tuning.part_of / 2
             return tracklet.box.iou(seen.box) * (is_there and self._foreground.stirs(seen.box))
@@ -139,10 +142,28 @@ class Tracker:
     def _is_hidden(self, tracklet: Tracklet, others: list[Detection]) -> bool:
         """Whether something stands in front of an object that was at rest."""
         box, name = tracklet.box, tracklet.name
-        if not name or name.kind == PERSON or not tracklet.is_resting or tracklet.misses > 1:
+        if not name or tracklet.is_person or not tracklet.is_resting or tracklet.misses > 1:
             return False
         least = self._tuning.part_of / 2 * box.area
         return any(box.shared_area(each.box) > least for each in filter(_is_mover, others))
+
+    def _drop_lost(self, witnesses: Witnesses) -> None:
+        for each in [each for each in self._tracklets if each.is_lost(self._time)]:
+            if self._lies_there(each, witnesses):
+                each.see(self._time, each.latest, self._foreground.patch(each.box))
+            else:
+                self._tracklets.remove(each)
+
+    def _lies_there(self, lost: Tracklet, witnesses: Witnesses) -> bool:
+        """A last look for a person, where their box has not gone back to how it was."""
+        if not lost.is_person or lost.denied_at is not None:
+            return False
+        tuning = self._tuning
+        taken = covered((e.box for e in self.objects if e is not lost), SIZE, tuning.box_margin)
+        return (
+            self._foreground.has_moved(lost.box, taken, tuning.moved)
+            and witnesses.name(lost.box).lead([PERSON]) >= -tuning.fits_within
+        )
 
     def _ask(self, witnesses: Witnesses) -> None:
         due = [each for each in self._tracklets if self._needs_opinion(each)]
@@ -155,8 +176,7 @@ class Tracker:
                 if self._namer.bears_out(each.name, opinion):
                     each.vouched_at = self._time
                 else:
-                    each.last_seen = max(each.resting_since, each.vouched_at)
-                    self._tracklets.remove(each)
+                    each.deny(self._time)
             elif (name := self._name(each, opinion)) and not self._is_known(each, name.kind):
                 each.name = name
 

@@ -8,7 +8,7 @@ from earsight_server.inference.detector import Detection
 from earsight_server.media.box import Box
 
 from .foreground import Patch
-from .labels import kind_of_label
+from .labels import PERSON, kind_of_label
 from .naming import Name
 
 EDGE = 0.03  # A box this near the side of the view may be on its way out.
@@ -29,6 +29,7 @@ class Tracklet:
         self.has_travelled = False
         self.asked_about: list[Box] = []  # Where it has had a second opinion.
         self.checked_at_rest = False
+        self.denied_at: float | None = None  # When the second opinion last found its box empty.
         self.previous_box = self._origin = self._resting_place = seen.box
         self._velocity = 0.0, 0.0
 
@@ -43,7 +44,7 @@ class Tracklet:
         if not self.name or self.name.kind == kind_of_label(seen.label):
             self.vouched_at = time
         self.latest, self.patch, self.last_seen = seen, patch, time
-        self.sightings, self.misses = self.sightings + 1, 0
+        self.sightings, self.misses, self.denied_at = self.sightings + 1, 0, None
         self.has_travelled |= _apart(self._origin, seen.box) >= self._tuning.travelled
         if seen.box.iou(self._resting_place) < self._tuning.same_place:
             self._resting_place, self.resting_since, self.checked_at_rest = seen.box, time, False
@@ -52,12 +53,23 @@ class Tracklet:
         """It is known to be where it was."""
         self.last_seen, self.misses, self._velocity = time, 0, (0.0, 0.0)
 
+    def deny(self, time: float) -> None:
+        """It is not in its box. A person may have fallen out of it, and is awaited for a while."""
+        self.last_seen = max(self.resting_since, self.vouched_at)
+        self.denied_at, self.misses = time, 1
+
+    @property
+    def is_person(self) -> bool:
+        return bool(self.name and self.name.kind == PERSON)
+
     @property
     def is_resting(self) -> bool:
         return self.last_seen - self.resting_since >= self._tuning.rest_seconds
 
     def is_lost(self, time: float) -> bool:
         tuning, box = self._tuning, self.box
+        if self.denied_at is not None:
+            return not self.is_person or time - self.denied_at > tuning.hidden_seconds
         at_edge = min(box.left, box.top, 1 - box.right, 1 - box.bottom) < EDGE
         if not self.name:
             patience = tuning.candidate_seconds
