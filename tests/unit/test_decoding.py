@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from earsight.sources.remux import remux
+from earsight_protos.bundle_pb2 import Features
 from earsight_server.errors import BadSetup
 from earsight_server.inference.features import CLIP_FRAMES, STEP_SECONDS
 from earsight_server.media.audio import MonoResampler, Windows
@@ -57,6 +58,15 @@ def test_steps_come_evenly_at_any_frame_rate(gaps):
     assert [step.time for step in steps] == [i * STEP_SECONDS for i in range(len(steps))]
     assert abs(times[-1] - steps[-1].time) < STEP_SECONDS
     assert {len(step.clip) for step in steps} == {CLIP_FRAMES}
+
+
+@pytest.mark.parametrize("motion", [None, {"size": 8, "frames_per_step": 4}])
+def test_a_step_shows_the_frame_of_its_own_time(motion):
+    frame = av.VideoFrame.from_ndarray(media.photo("coffee"))
+    pictures = [Picture(frame) for _ in range(17)]
+    sampler = StepSampler.of(Features(step=0.5, motion=motion))
+    steps = [step for i, each in enumerate(pictures) for step in sampler.add(i / 8, each)]
+    assert [step.picture for step in steps] == pictures[::4]
 
 
 def test_frames_between_steps_are_scaled_only_when_the_view_changes():

@@ -14,6 +14,8 @@ from earsight_server.media.picture import Picture
 from earsight_server.pipeline.view import SIZE, View
 
 MAX_WAITING_SECONDS = 2.0  # On a live stream, steps that have waited longer are dropped.
+# Where no motion is read. A frame takes its nearest slot, so with fewer a step would show the past.
+USUAL_FRAMES_PER_STEP = 4
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,8 @@ class StepSampler:
     @classmethod
     def of(cls, features: Features, tuning: ViewTuning = TUNING.view) -> Self:
         motion = features.motion
-        return cls(motion.size or SIZE, motion.frames_per_step or 1, features.step, tuning)
+        frames = motion.frames_per_step or USUAL_FRAMES_PER_STEP
+        return cls(motion.size or SIZE, frames, features.step, tuning)
 
     def restart(self) -> None:
         """The time until the next frame is left without steps."""
