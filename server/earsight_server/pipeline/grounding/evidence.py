@@ -21,6 +21,7 @@ from .opinion import Opinion
 from .vocabulary import FAINT, PERSON, VOCABULARY, prompt
 from .weighing import Verdict, countable, weigh_box, weigh_part
 
+WITNESS_ROLES = ("detector", "image_text")
 # They overlap, so that a thing on a border is whole in one.
 THIRDS = (Box(0, 0, 0.45, 1), Box(0.275, 0, 0.725, 1), Box(0.55, 0, 1, 1))
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from .vocabulary import ANIMALS, DETECTED, names
+from .vocabulary import ANIMALS, DETECTED, names, with_article
 
 DETERMINERS = re.compile(
     r"^((an?|the|any|some|my|our|your|his|her|their|this|that|these|those|other|another) )+"
@@ -92,7 +92,7 @@ class Noun:
         """As in "a red car"."""
         if _split(self.name)[0].rpartition(" ")[2] in ALWAYS_PLURAL + UNCOUNTED:
             return self.name
-        return f"{'an' if self.name.startswith(tuple('aeiou')) else 'a'} {self.name}"
+        return with_article(self.name)
 
     @property
     def many(self) -> str:

@@ -43,10 +43,13 @@ FAINT = names("""curb, kerb, pole, post, lamp post, lamppost, street light, rail
 PLAINER = {"mouse": "computer mouse", "remote": "remote control", "tie": "necktie"}
 
 
+def with_article(name: str) -> str:
+    return f"{'an' if name.startswith(tuple('aeiou')) else 'a'} {name}"
+
+
 def prompt(name: str) -> str:
     """The text that stands for a thing."""
-    name = PLAINER.get(name, name)
-    return f"a photo of {'an' if name.startswith(tuple('aeiou')) else 'a'} {name}."
+    return f"a photo of {with_article(PLAINER.get(name, name))}."
 
 
 def known_texts() -> list[str]:

@@ -10,7 +10,7 @@ from earsight_protos.bundle_pb2 import Manifest
 from earsight_server.errors import BadInput
 from earsight_server.media.decode import TimedFrame
 from earsight_server.media.picture import Picture
-from earsight_server.pipeline.grounding.evidence import Evidence
+from earsight_server.pipeline.grounding.evidence import WITNESS_ROLES, Evidence
 from earsight_server.pipeline.track import StreamContext
 from earsight_server.pipeline.worker import Worker
 from earsight_server.runtime.bundle import has_role
@@ -20,13 +20,12 @@ from .foreground import SIZE
 from .labels import chosen_labels
 from .tracker import Tracker
 
-ROLES = ("detector", "image_text")
 NO_DETECTOR = "the server's bundle cannot find objects: run `earsight export --upgrade`"
 MAX_WAITING_STEPS = 3  # On a live stream, older ones are dropped.
 
 
 def finds_objects(manifest: Manifest) -> bool:
-    return all(has_role(manifest, role) for role in ROLES)
+    return all(has_role(manifest, role) for role in WITNESS_ROLES)
 
 
 class ObjectTrack:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from earsight_protos import earsight_pb2 as pb
+from earsight_server.pipeline.grounding.evidence import WITNESS_ROLES
 from earsight_server.pipeline.questions.inquiry import PreparedInquiry
 from earsight_server.pipeline.questions.intents import Intent
 from earsight_server.pipeline.questions.lookout import Lookout
@@ -14,7 +15,7 @@ class LookOut(Answerer):
     intent, needs_view = Intent.LOOK_OUT, False
 
     def replies(self, asked: PreparedInquiry) -> Iterator[Reply]:
-        for role in ("detector", "image_text"):
+        for role in WITNESS_ROLES:
             self.engine.bundle.require(role)
         if not (lookout := asked.inquiry.lookout):
             yield Reply("I can look out only on a stream.", pb.OUTCOME_DECLINED)
