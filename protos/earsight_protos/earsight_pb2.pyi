@@ -31,7 +31,7 @@ class _VerbosityEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Verbosity.V
     VERBOSITY_QUIET: _Verbosity.ValueType  # 1
     """Nothing else."""
     VERBOSITY_BRIEF: _Verbosity.ValueType  # 2
-    """Other sounds too, and a caption at most every 15 seconds."""
+    """Other sounds and speech too, and a caption at most every 15 seconds."""
     VERBOSITY_NORMAL: _Verbosity.ValueType  # 3
     """Scenes and objects too, and a caption at most every 3 seconds."""
 
@@ -43,7 +43,7 @@ VERBOSITY_UNSPECIFIED: Verbosity.ValueType  # 0
 VERBOSITY_QUIET: Verbosity.ValueType  # 1
 """Nothing else."""
 VERBOSITY_BRIEF: Verbosity.ValueType  # 2
-"""Other sounds too, and a caption at most every 15 seconds."""
+"""Other sounds and speech too, and a caption at most every 15 seconds."""
 VERBOSITY_NORMAL: Verbosity.ValueType  # 3
 """Scenes and objects too, and a caption at most every 3 seconds."""
 Global___Verbosity: _TypeAlias = Verbosity  # noqa: Y015
@@ -278,6 +278,7 @@ class StreamConfig(_message.Message):
     HEARTBEAT_SECONDS_FIELD_NUMBER: _builtins.int
     RESUME_KEY_FIELD_NUMBER: _builtins.int
     OBJECTS_FIELD_NUMBER: _builtins.int
+    SPEECH_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Repeated in every response. At most 256 characters; the server picks one if it is empty."""
     mode: Global___Mode.ValueType
@@ -316,6 +317,10 @@ class StreamConfig(_message.Message):
     def objects(self) -> Global___ObjectOptions:
         """Set it, even to nothing, to be told of objects. A bundle without a detector refuses it."""
 
+    @_builtins.property
+    def speech(self) -> Global___SpeechOptions:
+        """Set it, even to nothing, to be told what is said. A bundle without a speech model refuses it."""
+
     def __init__(
         self,
         *,
@@ -331,14 +336,37 @@ class StreamConfig(_message.Message):
         heartbeat_seconds: _builtins.float = ...,
         resume_key: _builtins.str = ...,
         objects: Global___ObjectOptions | None = ...,
+        speech: Global___SpeechOptions | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "objects", b"objects", "orientation", b"orientation", "sounds", b"sounds", "video", b"video"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "objects", b"objects", "orientation", b"orientation", "sounds", b"sounds", "speech", b"speech", "video", b"video"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "captioner", b"captioner", "heartbeat_seconds", b"heartbeat_seconds", "mode", b"mode", "name", b"name", "objects", b"objects", "orientation", b"orientation", "overlapping", b"overlapping", "resume_key", b"resume_key", "sounds", b"sounds", "verbosity", b"verbosity", "video", b"video"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "captioner", b"captioner", "heartbeat_seconds", b"heartbeat_seconds", "mode", b"mode", "name", b"name", "objects", b"objects", "orientation", b"orientation", "overlapping", b"overlapping", "resume_key", b"resume_key", "sounds", b"sounds", "speech", b"speech", "verbosity", b"verbosity", "video", b"video"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___StreamConfig: _TypeAlias = StreamConfig  # noqa: Y015
+
+@_typing.final
+class SpeechOptions(_message.Message):
+    """How speech is written down."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LANGUAGE_FIELD_NUMBER: _builtins.int
+    language: _builtins.str
+    """A code such as "en" or "fr". Empty finds the language."""
+    def __init__(
+        self,
+        *,
+        language: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["language", b"language"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SpeechOptions: _TypeAlias = SpeechOptions  # noqa: Y015
 
 @_typing.final
 class ObjectOptions(_message.Message):
@@ -560,6 +588,7 @@ class WatchResponse(_message.Message):
     SCORES_FIELD_NUMBER: _builtins.int
     ANSWER_FIELD_NUMBER: _builtins.int
     OBJECT_FIELD_NUMBER: _builtins.int
+    SPEECH_FIELD_NUMBER: _builtins.int
     stream: _builtins.str
     """The stream's name."""
     seq: _builtins.str
@@ -606,6 +635,10 @@ class WatchResponse(_message.Message):
     def object(self) -> Global___Object:
         """Something has come or gone. Only for cameras, or if `StreamConfig.objects` is set."""
 
+    @_builtins.property
+    def speech(self) -> Global___Speech:
+        """Something was said. Only if `StreamConfig.speech`, or the camera's `speech`, is set."""
+
     def __init__(
         self,
         *,
@@ -621,12 +654,13 @@ class WatchResponse(_message.Message):
         scores: Global___Scores | None = ...,
         answer: Global___Answer | None = ...,
         object: Global___Object | None = ...,
+        speech: Global___Speech | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "caption", b"caption", "event", b"event", "heartbeat", b"heartbeat", "object", b"object", "ready", b"ready", "scene", b"scene", "scores", b"scores", "sound", b"sound", "status", b"status", "time", b"time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "caption", b"caption", "event", b"event", "heartbeat", b"heartbeat", "object", b"object", "ready", b"ready", "scene", b"scene", "scores", b"scores", "sound", b"sound", "speech", b"speech", "status", b"status", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "caption", b"caption", "event", b"event", "heartbeat", b"heartbeat", "object", b"object", "ready", b"ready", "scene", b"scene", "scores", b"scores", "seq", b"seq", "sound", b"sound", "status", b"status", "stream", b"stream", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "caption", b"caption", "event", b"event", "heartbeat", b"heartbeat", "object", b"object", "ready", b"ready", "scene", b"scene", "scores", b"scores", "seq", b"seq", "sound", b"sound", "speech", b"speech", "status", b"status", "stream", b"stream", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["ready", "caption", "sound", "scene", "status", "heartbeat", "scores", "answer", "object"]  # noqa: Y015
+    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["ready", "caption", "sound", "scene", "status", "heartbeat", "scores", "answer", "object", "speech"]  # noqa: Y015
     _WhichOneofArgType_event: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_event) -> _WhichOneofReturnType_event | None: ...
 
@@ -699,7 +733,7 @@ class Caption(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     RETRACTED_FIELD_NUMBER: _builtins.int
     id: _builtins.int
-    """Unique among the stream's captions, sounds, scenes and objects."""
+    """Unique among the stream's spans: its captions, sounds, scenes, objects and speech."""
     start: _builtins.float
     """When the event began."""
     end: _builtins.float
@@ -745,7 +779,7 @@ class Object(_message.Message):
     BOX_FIELD_NUMBER: _builtins.int
     ZONES_FIELD_NUMBER: _builtins.int
     id: _builtins.int
-    """Unique among the stream's captions, sounds, scenes and objects."""
+    """Unique among the stream's spans: its captions, sounds, scenes, objects and speech."""
     start: _builtins.float
     """When it was first seen."""
     end: _builtins.float
@@ -798,7 +832,7 @@ class Sound(_message.Message):
     SCORE_FIELD_NUMBER: _builtins.int
     PRIORITY_FIELD_NUMBER: _builtins.int
     id: _builtins.int
-    """Unique among the stream's captions, sounds, scenes and objects."""
+    """Unique among the stream's spans: its captions, sounds, scenes, objects and speech."""
     start: _builtins.float
     """When the sound began."""
     end: _builtins.float
@@ -831,6 +865,48 @@ class Sound(_message.Message):
 Global___Sound: _TypeAlias = Sound  # noqa: Y015
 
 @_typing.final
+class Speech(_message.Message):
+    """An utterance. It is told twice under one id: with its first words, and whole after a pause."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    FINAL_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
+    id: _builtins.int
+    """Unique among the stream's spans: its captions, sounds, scenes, objects and speech."""
+    start: _builtins.float
+    """When the first word began."""
+    end: _builtins.float
+    """When the last one ended. Provisional until `final`."""
+    final: _builtins.bool
+    """False when the event opens, true when it closes."""
+    text: _builtins.str
+    """The words. The closing may revise them, and is empty if they were not speech after all."""
+    language: _builtins.str
+    """A code such as "en"."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.int = ...,
+        start: _builtins.float = ...,
+        end: _builtins.float = ...,
+        final: _builtins.bool = ...,
+        text: _builtins.str = ...,
+        language: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "final", b"final", "id", b"id", "language", b"language", "start", b"start", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Speech: _TypeAlias = Speech  # noqa: Y015
+
+@_typing.final
 class Scene(_message.Message):
     """An acoustic scene, told twice as a Sound is."""
 
@@ -843,7 +919,7 @@ class Scene(_message.Message):
     LABEL_FIELD_NUMBER: _builtins.int
     SCORE_FIELD_NUMBER: _builtins.int
     id: _builtins.int
-    """Unique among the stream's captions, sounds, scenes and objects."""
+    """Unique among the stream's spans: its captions, sounds, scenes, objects and speech."""
     start: _builtins.float
     """When the scene began."""
     end: _builtins.float
@@ -937,8 +1013,9 @@ class Status(_message.Message):
     """When the change happened."""
     code: _builtins.str
     """"too_dark", "covered", "blurred" or "clear"; "video_paused" and "video_resumed" on a full
-    server; "no_sound" and "sound_back"; and for a camera "offline", "online", "no_picture" or
-    "missed"; "found" when what an `Ask` said to look out for is seen. More may be added.
+    server; "no_sound" and "sound_back"; and for a camera "offline", "online", "no_picture",
+    "missed", "not_storing" or "storing"; "found" when what an `Ask` said to look out for is seen.
+    More may be added.
     """
     text: _builtins.str
     """The same as a sentence, fit to be spoken."""
@@ -1115,7 +1192,7 @@ class EventFilter(_message.Message):
     """Sounds, scenes and objects must score this much."""
     @_builtins.property
     def types(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Any of "caption", "sound", "scene" and "object"."""
+        """Any of "caption", "sound", "scene", "object" and "speech"."""
 
     @_builtins.property
     def labels(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -1123,7 +1200,7 @@ class EventFilter(_message.Message):
 
     @_builtins.property
     def words(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Captions must hold one of these words or phrases, in any case."""
+        """Captions and speech must hold one of these words or phrases, in any case."""
 
     @_builtins.property
     def muted(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -1206,25 +1283,88 @@ class Camera(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class ZonesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Polygon: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Polygon | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     NAME_FIELD_NUMBER: _builtins.int
     UP_FIELD_NUMBER: _builtins.int
+    ZONES_FIELD_NUMBER: _builtins.int
+    MASKS_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """What subscribers ask for."""
     up: _builtins.bool
     """Whether media is arriving from it."""
+    @_builtins.property
+    def zones(self) -> _containers.MessageMap[_builtins.str, Global___Polygon]:
+        """Its named zones."""
+
+    @_builtins.property
+    def masks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Polygon]:
+        """What is blacked out."""
+
+    @_builtins.property
+    def standing(self) -> _containers.RepeatedCompositeFieldContainer[Global___WatchResponse]:
+        """Its open spans and the statuses of faults that are not mended, in the order of telling."""
+
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         up: _builtins.bool = ...,
+        zones: _abc.Mapping[_builtins.str, Global___Polygon] | None = ...,
+        masks: _abc.Iterable[Global___Polygon] | None = ...,
+        standing: _abc.Iterable[Global___WatchResponse] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "up", b"up"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["masks", b"masks", "name", b"name", "standing", b"standing", "up", b"up", "zones", b"zones"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Camera: _TypeAlias = Camera  # noqa: Y015
+
+@_typing.final
+class Polygon(_message.Message):
+    """A part of the upright picture."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CORNERS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def corners(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The x and the y of each corner in turn, in shares of the width and height."""
+
+    def __init__(
+        self,
+        *,
+        corners: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["corners", b"corners"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Polygon: _TypeAlias = Polygon  # noqa: Y015
 
 @_typing.final
 class GetFrameRequest(_message.Message):
@@ -1237,7 +1377,7 @@ class GetFrameRequest(_message.Message):
     camera: _builtins.str
     """The camera's name."""
     seq: _builtins.str
-    """The `seq` of a caption, a sound, a scene or an object. Empty means the present view."""
+    """The `seq` of a span. Empty means the present view."""
     def __init__(
         self,
         *,
@@ -1259,16 +1399,22 @@ class GetFrameResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     JPEG_FIELD_NUMBER: _builtins.int
+    OBJECTS_FIELD_NUMBER: _builtins.int
     jpeg: _builtins.bytes
     """At most 1280 pixels wide or high."""
+    @_builtins.property
+    def objects(self) -> _containers.RepeatedCompositeFieldContainer[Global___Object]:
+        """For the present view: the objects that are open, each with the box where it is now."""
+
     def __init__(
         self,
         *,
         jpeg: _builtins.bytes = ...,
+        objects: _abc.Iterable[Global___Object] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["jpeg", b"jpeg"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["jpeg", b"jpeg", "objects", b"objects"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1349,3 +1495,185 @@ class DescribeResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DescribeResponse: _TypeAlias = DescribeResponse  # noqa: Y015
+
+@_typing.final
+class HistoryRequest(_message.Message):
+    """Which stored events. They must meet every field that is set."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMERA_FIELD_NUMBER: _builtins.int
+    SINCE_FIELD_NUMBER: _builtins.int
+    UNTIL_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    SEARCH_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    TIME_ZONE_FIELD_NUMBER: _builtins.int
+    camera: _builtins.str
+    """Empty means every camera that the caller may see."""
+    search: _builtins.str
+    """At most 200 characters, found by meaning and by exact words. The best match comes first.
+    Without it, the newest event does.
+    """
+    page_size: _builtins.int
+    """The most events in the response: up to 1,000. Zero means 100."""
+    page_token: _builtins.str
+    """The `next_page_token` of the last response to the same request."""
+    summary: _builtins.bool
+    """Send `summary` in place of events. It covers the last day, unless `since` is set."""
+    time_zone: _builtins.str
+    """The IANA name of the zone that a summary gives times in. Empty means the server's."""
+    @_builtins.property
+    def since(self) -> _timestamp_pb2.Timestamp:
+        """They were still going on then, or began later."""
+
+    @_builtins.property
+    def until(self) -> _timestamp_pb2.Timestamp:
+        """They began before then."""
+
+    @_builtins.property
+    def filter(self) -> Global___EventFilter:
+        """Unlike a subscription's, it holds for dangers and statuses too, whose type is "status". With
+        `labels`, `dangers_only`, `words`, `objects` or `zones`, only the types that those are for pass.
+        """
+
+    def __init__(
+        self,
+        *,
+        camera: _builtins.str = ...,
+        since: _timestamp_pb2.Timestamp | None = ...,
+        until: _timestamp_pb2.Timestamp | None = ...,
+        filter: Global___EventFilter | None = ...,
+        search: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+        summary: _builtins.bool = ...,
+        time_zone: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "since", b"since", "until", b"until"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "filter", b"filter", "page_size", b"page_size", "page_token", b"page_token", "search", b"search", "since", b"since", "summary", b"summary", "time_zone", b"time_zone", "until", b"until"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___HistoryRequest: _TypeAlias = HistoryRequest  # noqa: Y015
+
+@_typing.final
+class HistoryResponse(_message.Message):
+    """One page of stored events, or their summary."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EVENTS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def events(self) -> _containers.RepeatedCompositeFieldContainer[Global___StoredEvent]:
+        """One for each span or status. Retracted captions are left out."""
+
+    @_builtins.property
+    def summary(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A few sentences: dangers, then who came and when, then the times when a camera was down."""
+
+    def __init__(
+        self,
+        *,
+        events: _abc.Iterable[Global___StoredEvent] | None = ...,
+        next_page_token: _builtins.str = ...,
+        summary: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "next_page_token", b"next_page_token", "summary", b"summary"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___HistoryResponse: _TypeAlias = HistoryResponse  # noqa: Y015
+
+@_typing.final
+class StoredEvent(_message.Message):
+    """An event of a camera's history."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EVENT_FIELD_NUMBER: _builtins.int
+    HAS_FRAME_FIELD_NUMBER: _builtins.int
+    has_frame: _builtins.bool
+    """Whether GetFrame has a picture for its `seq`."""
+    @_builtins.property
+    def event(self) -> Global___WatchResponse:
+        """The last that was told of it. Its `stream` is the camera, and its `time` is when it began."""
+
+    def __init__(
+        self,
+        *,
+        event: Global___WatchResponse | None = ...,
+        has_frame: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event", b"event", "has_frame", b"has_frame"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StoredEvent: _TypeAlias = StoredEvent  # noqa: Y015
+
+@_typing.final
+class TranscribeRequest(_message.Message):
+    """A recording of at most 30 seconds."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PCM_FIELD_NUMBER: _builtins.int
+    SAMPLE_RATE_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
+    pcm: _builtins.bytes
+    """Signed 16-bit little-endian mono samples."""
+    sample_rate: _builtins.int
+    """Samples a second, from 8000 to 192000."""
+    language: _builtins.str
+    """As in `SpeechOptions`."""
+    def __init__(
+        self,
+        *,
+        pcm: _builtins.bytes = ...,
+        sample_rate: _builtins.int = ...,
+        language: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["language", b"language", "pcm", b"pcm", "sample_rate", b"sample_rate"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TranscribeRequest: _TypeAlias = TranscribeRequest  # noqa: Y015
+
+@_typing.final
+class TranscribeResponse(_message.Message):
+    """What was said."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """Empty if there was no speech."""
+    language: _builtins.str
+    """A code such as "en"."""
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        language: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["language", b"language", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TranscribeResponse: _TypeAlias = TranscribeResponse  # noqa: Y015

@@ -60,6 +60,16 @@ class EarsightServiceStub:
                 request_serializer=earsight__protos_dot_earsight__pb2.DescribeRequest.SerializeToString,
                 response_deserializer=earsight__protos_dot_earsight__pb2.DescribeResponse.FromString,
                 _registered_method=True)
+        self.History = channel.unary_unary(
+                '/earsight.v1.EarsightService/History',
+                request_serializer=earsight__protos_dot_earsight__pb2.HistoryRequest.SerializeToString,
+                response_deserializer=earsight__protos_dot_earsight__pb2.HistoryResponse.FromString,
+                _registered_method=True)
+        self.Transcribe = channel.unary_unary(
+                '/earsight.v1.EarsightService/Transcribe',
+                request_serializer=earsight__protos_dot_earsight__pb2.TranscribeRequest.SerializeToString,
+                response_deserializer=earsight__protos_dot_earsight__pb2.TranscribeResponse.FromString,
+                _registered_method=True)
 
 
 class EarsightServiceServicer:
@@ -108,6 +118,21 @@ class EarsightServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def History(self, request, context):
+        """Lists, searches or sums up the cameras' stored events. A server that stores none gives
+        FAILED_PRECONDITION.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Transcribe(self, request, context):
+        """Writes down a short recording, such as a spoken question.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EarsightServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -135,6 +160,16 @@ def add_EarsightServiceServicer_to_server(servicer, server):
                     servicer.Describe,
                     request_deserializer=earsight__protos_dot_earsight__pb2.DescribeRequest.FromString,
                     response_serializer=earsight__protos_dot_earsight__pb2.DescribeResponse.SerializeToString,
+            ),
+            'History': grpc.unary_unary_rpc_method_handler(
+                    servicer.History,
+                    request_deserializer=earsight__protos_dot_earsight__pb2.HistoryRequest.FromString,
+                    response_serializer=earsight__protos_dot_earsight__pb2.HistoryResponse.SerializeToString,
+            ),
+            'Transcribe': grpc.unary_unary_rpc_method_handler(
+                    servicer.Transcribe,
+                    request_deserializer=earsight__protos_dot_earsight__pb2.TranscribeRequest.FromString,
+                    response_serializer=earsight__protos_dot_earsight__pb2.TranscribeResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -273,6 +308,60 @@ class EarsightService:
             '/earsight.v1.EarsightService/Describe',
             earsight__protos_dot_earsight__pb2.DescribeRequest.SerializeToString,
             earsight__protos_dot_earsight__pb2.DescribeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def History(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/earsight.v1.EarsightService/History',
+            earsight__protos_dot_earsight__pb2.HistoryRequest.SerializeToString,
+            earsight__protos_dot_earsight__pb2.HistoryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Transcribe(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/earsight.v1.EarsightService/Transcribe',
+            earsight__protos_dot_earsight__pb2.TranscribeRequest.SerializeToString,
+            earsight__protos_dot_earsight__pb2.TranscribeResponse.FromString,
             options,
             channel_credentials,
             insecure,

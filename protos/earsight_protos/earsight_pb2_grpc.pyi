@@ -53,6 +53,12 @@ class EarsightServiceStub:
     """
     Describe: _grpc.UnaryUnaryMultiCallable[_earsight_pb2.DescribeRequest, _earsight_pb2.DescribeResponse]
     """Describes one image or a camera's present view, or answers a question about it."""
+    History: _grpc.UnaryUnaryMultiCallable[_earsight_pb2.HistoryRequest, _earsight_pb2.HistoryResponse]
+    """Lists, searches or sums up the cameras' stored events. A server that stores none gives
+    FAILED_PRECONDITION.
+    """
+    Transcribe: _grpc.UnaryUnaryMultiCallable[_earsight_pb2.TranscribeRequest, _earsight_pb2.TranscribeResponse]
+    """Writes down a short recording, such as a spoken question."""
 
 @_typing.type_check_only
 class EarsightServiceAsyncStub(EarsightServiceStub):
@@ -79,6 +85,12 @@ class EarsightServiceAsyncStub(EarsightServiceStub):
     """
     Describe: _aio.UnaryUnaryMultiCallable[_earsight_pb2.DescribeRequest, _earsight_pb2.DescribeResponse]  # type: ignore[assignment]
     """Describes one image or a camera's present view, or answers a question about it."""
+    History: _aio.UnaryUnaryMultiCallable[_earsight_pb2.HistoryRequest, _earsight_pb2.HistoryResponse]  # type: ignore[assignment]
+    """Lists, searches or sums up the cameras' stored events. A server that stores none gives
+    FAILED_PRECONDITION.
+    """
+    Transcribe: _aio.UnaryUnaryMultiCallable[_earsight_pb2.TranscribeRequest, _earsight_pb2.TranscribeResponse]  # type: ignore[assignment]
+    """Writes down a short recording, such as a spoken question."""
 
 class EarsightServiceServicer(metaclass=_abc_1.ABCMeta):
     """Describes live or recorded media."""
@@ -132,5 +144,23 @@ class EarsightServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_earsight_pb2.DescribeResponse, _abc.Awaitable[_earsight_pb2.DescribeResponse]]:
         """Describes one image or a camera's present view, or answers a question about it."""
+
+    @_abc_1.abstractmethod
+    def History(
+        self,
+        request: _earsight_pb2.HistoryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_earsight_pb2.HistoryResponse, _abc.Awaitable[_earsight_pb2.HistoryResponse]]:
+        """Lists, searches or sums up the cameras' stored events. A server that stores none gives
+        FAILED_PRECONDITION.
+        """
+
+    @_abc_1.abstractmethod
+    def Transcribe(
+        self,
+        request: _earsight_pb2.TranscribeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_earsight_pb2.TranscribeResponse, _abc.Awaitable[_earsight_pb2.TranscribeResponse]]:
+        """Writes down a short recording, such as a spoken question."""
 
 def add_EarsightServiceServicer_to_server(servicer: EarsightServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
