@@ -109,6 +109,7 @@ class Manifest(_message.Message):
     DETECTOR_FIELD_NUMBER: _builtins.int
     IMAGE_TEXT_FIELD_NUMBER: _builtins.int
     SENTENCE_ENCODER_FIELD_NUMBER: _builtins.int
+    SPEECH_FIELD_NUMBER: _builtins.int
     format: _builtins.int
     """The version of the bundle format."""
     target: _builtins.str
@@ -167,6 +168,10 @@ class Manifest(_message.Message):
     def sentence_encoder(self) -> Global___SentenceModel:
         """Says how alike two texts are in meaning."""
 
+    @_builtins.property
+    def speech(self) -> Global___SpeechModel:
+        """Writes down what is said."""
+
     def __init__(
         self,
         *,
@@ -186,14 +191,61 @@ class Manifest(_message.Message):
         detector: Global___DetectorModel | None = ...,
         image_text: Global___ImageTextModel | None = ...,
         sentence_encoder: Global___SentenceModel | None = ...,
+        speech: Global___SpeechModel | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["appearance", b"appearance", "detector", b"detector", "image_text", b"image_text", "motion", b"motion", "proposer", b"proposer", "scene", b"scene", "sentence_encoder", b"sentence_encoder", "sound", b"sound"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["appearance", b"appearance", "detector", b"detector", "image_text", b"image_text", "motion", b"motion", "proposer", b"proposer", "scene", b"scene", "sentence_encoder", b"sentence_encoder", "sound", b"sound", "speech", b"speech"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["appearance", b"appearance", "captioners", b"captioners", "checksums", b"checksums", "clip_captioners", b"clip_captioners", "detector", b"detector", "files", b"files", "folder", b"folder", "format", b"format", "image_text", b"image_text", "motion", b"motion", "proposer", b"proposer", "scene", b"scene", "sentence_encoder", b"sentence_encoder", "sound", b"sound", "target", b"target", "taught", b"taught"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["appearance", b"appearance", "captioners", b"captioners", "checksums", b"checksums", "clip_captioners", b"clip_captioners", "detector", b"detector", "files", b"files", "folder", b"folder", "format", b"format", "image_text", b"image_text", "motion", b"motion", "proposer", b"proposer", "scene", b"scene", "sentence_encoder", b"sentence_encoder", "sound", b"sound", "speech", b"speech", "target", b"target", "taught", b"taught"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Manifest: _TypeAlias = Manifest  # noqa: Y015
+
+@_typing.final
+class SpeechModel(_message.Message):
+    """Whisper's two graphs."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: _builtins.int
+    ENCODER_GRAPH_FIELD_NUMBER: _builtins.int
+    DECODER_GRAPH_FIELD_NUMBER: _builtins.int
+    TOKENIZER_FIELD_NUMBER: _builtins.int
+    LANGUAGES_FIELD_NUMBER: _builtins.int
+    UNSAID_FIELD_NUMBER: _builtins.int
+    source: _builtins.str
+    """Where the weights came from. Later exports keep it."""
+    encoder_graph: _builtins.str
+    """The path of the graph from 16 kHz mono `samples` to the keys and values that the decoder reads."""
+    decoder_graph: _builtins.str
+    """The path of the graph from tokens to the next one's chances, and to where it is heard."""
+    tokenizer: _builtins.str
+    """The path of the tokenizer."""
+    @_builtins.property
+    def languages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The codes of the languages that it knows."""
+
+    @_builtins.property
+    def unsaid(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Tokens that are no part of speech, such as the brackets around the name of a noise."""
+
+    def __init__(
+        self,
+        *,
+        source: _builtins.str = ...,
+        encoder_graph: _builtins.str = ...,
+        decoder_graph: _builtins.str = ...,
+        tokenizer: _builtins.str = ...,
+        languages: _abc.Iterable[_builtins.str] | None = ...,
+        unsaid: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decoder_graph", b"decoder_graph", "encoder_graph", b"encoder_graph", "languages", b"languages", "source", b"source", "tokenizer", b"tokenizer", "unsaid", b"unsaid"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SpeechModel: _TypeAlias = SpeechModel  # noqa: Y015
 
 @_typing.final
 class DetectorModel(_message.Message):
