@@ -25,14 +25,17 @@ def scripted(ages):
     return StepScores(np.array([float(age in ages) for age in range(AGES)]), np.ones(3))
 
 
-def run(observations, forward=(), backward=()):
+def run(observations, forward=(), backward=(), cued=0):
     """`forward` and `backward` are the steps at which each direction believes an event begins."""
     timeline = Timeline(
         MODEL,
         lambda now: scripted([now.time * 2 - step for step in forward]),
         lambda window: [scripted([step - 1 - s.time * 2 for step in backward]) for s in window],
     )
-    changes = [change for each in observations for change in timeline.add(each)]
+    changes = []
+    for each in observations:
+        timeline.cued = cued if each.time > cued else 0  # The tracker takes a moment to be sure.
+        changes += timeline.add(each)
     return changes + timeline.finish(len(observations) / 2)
 
 
@@ -47,6 +50,10 @@ def test_an_event_opens_at_once_and_closes_the_last_one_when_confirmed():
 
 def test_an_opening_that_the_backward_pass_rejects_is_retracted():
     assert run([*map(seen, range(40))], [20])[2:] == [Closed(1, 10, 13, True), Closed(0, 0, 20)]
+
+
+def test_an_opening_that_an_arrival_bears_out_is_never_retracted():
+    assert run([*map(seen, range(40))], [20], cued=10)[2:] == [Closed(0, 0, 10), Closed(1, 10, 20)]
 
 
 def test_an_event_told_while_someone_was_still_leaving_is_told_again_when_they_have_gone():

@@ -180,6 +180,8 @@ class Timeline:
             return []
         self._previous = None
         start, end = before.start, event.start
+        # Something came or went since the caption before, so there is no going back to that.
+        event.certain |= bool(before.told and before.told.time < self.cued)
         if not event.certain and self._index(event.boundary) > 0:
             backward = self._backward(self._seen)
             near = self._near(event.boundary)
