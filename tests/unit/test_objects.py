@@ -69,9 +69,9 @@ class Scene:
         return Opinion({name: 10.0 * (name in names) for name in (*VOCABULARY, *also)})
 
 
-def told(things, seconds=20, labels=(), zones=None, light=lambda _: 1, calls=None):
+def told(things, seconds=20, labels=(), zones=None, light=lambda _: 1, calls=None, tracker=None):
     labels, tuning, calls = chosen_labels(labels), TUNING.objects, [] if calls is None else calls
-    tracker = Tracker(labels, tuning)
+    tracker = tracker or Tracker(labels, tuning)
     events, said = ObjectEvents(labels, zones or {}, count(1).__next__, tuning), []
     for time in np.arange(0, seconds, tuning.step_seconds).tolist():
         scene = Scene(things(time), light(time), calls)
@@ -116,6 +116,28 @@ def test_a_still_view_asks_no_model_whatever_the_exposure():
     calls = []
     assert not told(lambda _: [(CAR, 40)], light=lambda t: 1 - t / 40, calls=calls)
     assert not calls
+
+
+def after_a_gap(thing, things, light=1.0):
+    """What is told once the camera is back, if the thing had come and stayed before it went."""
+    tracker = Tracker(labels := chosen_labels(()), TUNING.objects)
+    assert told(lambda t: [(thing, visit(t, leaves=99))], 10, tracker=tracker)
+    for _ in range(2):  # The first connection brings no picture.
+        tracker = Tracker(labels, TUNING.objects, tracker)
+    return told(things, light=lambda _: light, tracker=tracker)
+
+
+@pytest.mark.parametrize("light", [1.0, 0.6])
+@pytest.mark.parametrize("thing", [PERSON, CAR_FROM_ABOVE, PARCEL])
+def test_what_stayed_through_a_gap_is_told_at_once_and_until_it_leaves(thing, light):
+    opening, closing = after_a_gap(thing, lambda t: [(thing, 40)] * (t < 10), light)
+    assert (opening.start, opening.final, closing.final) == (0, False, True)
+    assert closing.end == pytest.approx(10, abs=0.6)
+
+
+@pytest.mark.parametrize("left", [[], [(CAR, 70)]])
+def test_what_left_its_place_during_a_gap_is_not_told_again(left):
+    assert not after_a_gap(CAR, lambda _: left)
 
 
 def test_a_parked_car_is_told_once_costs_nothing_and_outlasts_passers_by():

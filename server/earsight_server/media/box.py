@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from earsight_protos import earsight_pb2 as pb
+
 
 class Box(NamedTuple):
     """Its sides, as shares of the upright picture's width and height."""
@@ -35,6 +37,11 @@ class Box(NamedTuple):
         shared = self.shared_area(other)
         return shared and shared / (self.area + other.area - shared)
 
+    def overlap_of_smaller(self, other: "Box") -> float:
+        """The share of the smaller that lies in the larger."""
+        shared = self.shared_area(other)
+        return shared and shared / min(self.area, other.area)
+
     def around(self, width: float, height: float) -> "Box":
         """A box of that size about the same centre, moved and cut to lie within the picture."""
         (x, y), width, height = self.centre, min(width, 1.0), min(height, 1.0)
@@ -48,6 +55,11 @@ class Box(NamedTuple):
         top = min(max(self.top * height, 0), height - 1)
         right = min(max(self.right * width, left + 1), width)
         return left, top, right, min(max(self.bottom * height, top + 1), height)
+
+    def message(self) -> pb.Box:
+        """As it is sent: cut to the picture, and rounded."""
+        left, top, right, bottom = (round(min(max(float(side), 0), 1), 3) for side in self)
+        return pb.Box(left=left, top=top, right=right, bottom=bottom)
 
 
 WHOLE = Box(0.0, 0.0, 1.0, 1.0)

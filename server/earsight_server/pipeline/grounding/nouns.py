@@ -22,6 +22,10 @@ IRREGULAR = {
     "hoodie": "hoodies", "human": "humans", "sheep": "sheep", "deer": "deer", "fish": "fish",
 }  # fmt: skip
 SINGULARS = {many: one for one, many in IRREGULAR.items()}
+SINGULAR_ENDINGS = {
+    "(?<!a)men": "man", "ies": "y", "(ss|sh|ch|x)es": r"\1", "(ss|us|nnis|sis)": r"\1", "s": "",
+}  # fmt: skip
+PLURAL_ENDINGS = {"man": "men", "(?<![aeiou])y": "ies", "(s|sh|ch|x)": r"\1es", "": "s"}
 ALWAYS_PLURAL = names("""scissors, skis, stairs, steps, glasses, sunglasses, trousers, pants, jeans,
     shorts, headphones, clothes, roadworks""")
 UNCOUNTED = names("""water, milk, food, bread, fruit, money, traffic, luggage, cattle, snow, ice,
@@ -125,19 +129,19 @@ def read_noun(phrase: str) -> Noun:
 def singular(word: str) -> str:
     if word in SINGULARS or word in ALWAYS_PLURAL:
         return SINGULARS.get(word, word)
-    for ending, stem in ((r"(?<!a)men$", "man"), (r"ies$", "y"), (r"(ss|sh|ch|x)es$", r"\1")):
-        if re.search(ending, word):
-            return re.sub(ending, stem, word)
-    return word if word.endswith(("ss", "us", "nnis", "sis")) else word.removesuffix("s")
+    return _with_ending(word, SINGULAR_ENDINGS)
 
 
 def plural(word: str) -> str:
     if word in IRREGULAR or word in ALWAYS_PLURAL:
         return IRREGULAR.get(word, word)
-    for ending, stem in ((r"man$", "men"), (r"(?<![aeiou])y$", "ies"), (r"(s|sh|ch|x)$", r"\1es")):
-        if re.search(ending, word):
-            return re.sub(ending, stem, word)
-    return f"{word}s"
+    return _with_ending(word, PLURAL_ENDINGS)
+
+
+def _with_ending(word: str, endings: dict[str, str]) -> str:
+    """By the first rule that fits."""
+    fitting = (old for old in endings if re.search(f"{old}$", word))
+    return next((re.sub(f"{old}$", endings[old], word) for old in fitting), word)
 
 
 def _split(phrase: str) -> tuple[str, str]:

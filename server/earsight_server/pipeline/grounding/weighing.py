@@ -56,9 +56,7 @@ def countable(boxes: Sequence[Detection], tuning: GroundingTuning) -> list[Detec
     kept: list[Detection] = []
     for each in boxes:
         slight = each.box.area < tuning.tiny_area or any(
-            each.box.shared_area(other.box)
-            > tuning.within_share * min(each.box.area, other.box.area)
-            for other in kept
+            each.box.overlap_of_smaller(other.box) > tuning.within_share for other in kept
         )
         if each.score >= (tuning.counted_if_slight if slight else tuning.counted):
             kept.append(each)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_server.config.object_tuning import ObjectTuning
-from earsight_server.media.box import Box
 from earsight_server.media.framing import Polygon
 
 from .labels import counts_as
@@ -37,6 +36,10 @@ class ObjectEvents:
         self._chosen, self._zones, self._new_id, self._tuning = chosen, zones, new_id, tuning
         self._open: dict[Tracklet, _Told] = {}
 
+    @property
+    def open(self) -> list[pb.Object]:
+        return [self._event(each, told) for each, told in self._open.items()]
+
     def update(self, time: float, objects: Sequence[Tracklet]) -> Iterator[pb.Object]:
         """Arrivals come before departures, so that a count does not dip in between."""
         for each in objects:
@@ -55,7 +58,6 @@ class ObjectEvents:
             yield self._event(each, self._open.pop(each), final=True)
 
     def _event(self, tracklet: Tracklet, told: _Told, final: bool = False) -> pb.Object:
-        sides = (round(min(max(side, 0), 1), 3) for side in tracklet.box)
         return pb.Object(
             id=told.id,
             start=round(tracklet.first_seen, 3),
@@ -63,6 +65,6 @@ class ObjectEvents:
             final=final,
             label=told.name.label,
             score=round(told.name.score, 3),
-            box=pb.Box(**dict(zip(Box._fields, sides, strict=True))),
+            box=tracklet.box.message(),
             zones=[each for each in self._zones if each in told.visited] if final else told.zones,
         )

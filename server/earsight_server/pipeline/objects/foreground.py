@@ -1,7 +1,8 @@
 """What in a view differs from its background, by thumbnails alone. Plain policy."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -53,6 +54,12 @@ class Foreground:
         settled = time - self._moved_at > tuning.absorb_seconds
         rates = np.where(self.mask, settled, min(seconds / tuning.background_seconds, 1)) * free
         self._background += rates.astype(np.float32) * (self._now - self._background)
+
+    def continuing(self, before: "Foreground", objects: Iterable[Box]) -> Self:
+        """This view, but with the background that an earlier one knew under these objects."""
+        view, under = copy(self), covered(objects, SIZE, self._tuning.box_margin)
+        view._background = np.where(under, self._exposed(before._background), self._background)
+        return view
 
     def mark(self) -> None:
         self._marked = self._now

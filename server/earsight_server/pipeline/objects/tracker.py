@@ -19,7 +19,7 @@ from .foreground import SIZE, Foreground
 from .labels import ANIMAL, KINDS, MOVERS, PERSON, VEHICLE, kind_of_label
 from .naming import SEATS_AND_TABLES, Name, Namer
 from .regions import covered, regions, union
-from .tracklet import Tracklet, matched, overlap_of_smaller
+from .tracklet import Tracklet, matched
 
 
 class Witnesses(Protocol):
@@ -32,7 +32,13 @@ class Witnesses(Protocol):
 
 
 class Tracker:
-    def __init__(self, chosen: Sequence[str], tuning: ObjectTuning) -> None:
+    """After a gap, such as a reconnection, it takes over what the one `before` it had followed."""
+
+    def __init__(
+        self, chosen: Sequence[str], tuning: ObjectTuning, before: "Tracker | None" = None
+    ) -> None:
+        # One that saw no picture has only its own predecessor to hand on.
+        self._before: Tracker | None = before and (before._before or before)
         self._tuning, self._namer = tuning, Namer(chosen, tuning)
         self._tracklets: list[Tracklet] = []
         self._time = self._detected_at = -math.inf
@@ -47,6 +53,9 @@ class Tracker:
         is_first, self._time = self._time == -math.inf, time
         if is_first:
             self._foreground = Foreground(time, thumbnail, self._tuning)
+            if self._before and self._before.objects:
+                self._take_over(self._before, witnesses)
+            self._before = None
             return
         self._foreground.add(time, thumbnail, (each.box for each in self.objects))
         if not (self._foreground.has_changed_since_mark() or any(map(_is_unsure, self._tracklets))):
@@ -60,6 +69,27 @@ class Tracker:
             self._follow(_distinct(witnesses.detections, self._tuning))
             self._drop_lost(witnesses)
         self._ask(witnesses)
+
+    def _take_over(self, before: "Tracker", witnesses: Witnesses) -> None:
+        """Only what is still in its place, since anything may have left during the gap."""
+        tuning, view = self._tuning, self._foreground
+        detections = _distinct(witnesses.detections, tuning)
+        kept = [
+            each
+            for each in before.objects
+            if each.name
+            and each.denied_at is None
+            and (
+                any(
+                    kind_of_label(seen.label) == each.name.kind
+                    and each.box.iou(seen.box) >= tuning.same_place
+                    for seen in detections
+                )
+                or view.continuing(before._foreground, [each.box]).still_shows(each.patch)
+            )
+        ]
+        self._foreground = view.continuing(before._foreground, [each.box for each in kept])
+        self._tracklets = [each.resumed(self._time, view.patch(each.box)) for each in kept]
 
     def _is_due(self) -> bool:
         tuning = self._tuning
@@ -118,7 +148,7 @@ class Tracker:
             return tracklet.box.iou(seen.box) * (seen.label == PERSON)
         if tracklet.is_person and seen.label != PERSON:
             # The detector loses one who falls. What moves in their place is still they.
-            is_there = overlap_of_smaller(tracklet.box, seen.box) > self._tuning.part_of / 2
+            is_there = tracklet.box.overlap_of_smaller(seen.box) > self._tuning.part_of / 2
             return tracklet.box.iou(seen.box) * (is_there and self._foreground.stirs(seen.box))
         if own and seen.label and is_person != (seen.label == PERSON):
             return 0.0
@@ -220,7 +250,7 @@ class Tracker:
         if kind == PERSON and is_sure:
             return any(seen.box.iou(each.box) > tuning.same_place for each in others)
         boxes = (box for each in others for box in (each.box, each.previous_box))
-        return any(overlap_of_smaller(seen.box, box) > tuning.part_of for box in boxes)
+        return any(seen.box.overlap_of_smaller(box) > tuning.part_of for box in boxes)
 
 
 def _is_unsure(tracklet: Tracklet) -> bool:
@@ -235,7 +265,7 @@ def _joined(parts: list[Detection], tuning: ObjectTuning) -> list[Detection]:
     """Of a thing that it mistakes, the detector often boxes a piece, and changes show others."""
     wholes: list[Detection] = []
     for part in parts:
-        same = [e for e in wholes if overlap_of_smaller(e.box, part.box) > tuning.part_of / 2]
+        same = [e for e in wholes if e.box.overlap_of_smaller(part.box) > tuning.part_of / 2]
         joined = [*same, part][0]._replace(box=union(each.box for each in (*same, part)))
         wholes = [*(each for each in wholes if each not in same), joined]
     return wholes

@@ -49,6 +49,12 @@ class Tracklet:
         if seen.box.iou(self._resting_place) < self._tuning.same_place:
             self._resting_place, self.resting_since, self.checked_at_rest = seen.box, time, False
 
+    def resumed(self, time: float, patch: Patch) -> "Tracklet":
+        """The same thing in the same place, by a clock that has begun again."""
+        again = Tracklet(time, self.latest, patch, self._tuning)
+        again.name, again.sightings = self.name, self.sightings
+        return again
+
     def stay(self, time: float) -> None:
         """It is known to be where it was."""
         self.last_seen, self.misses, self._velocity = time, 0, (0.0, 0.0)
@@ -102,10 +108,6 @@ def matched(
         if score > 0 and tracklet not in pairs and seen not in pairs.values():
             pairs[tracklet] = seen
     return pairs
-
-
-def overlap_of_smaller(one: Box, other: Box) -> float:
-    return one.shared_area(other) / min(one.area, other.area)
 
 
 def _apart(one: Box, other: Box) -> float:

@@ -4,8 +4,6 @@ from collections.abc import Callable, Generator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.statuses import MEANINGS, Code
 from earsight_server.config.tuning import TUNING, Tuning
@@ -68,8 +66,4 @@ def _unusable(condition: str) -> Reply:
 
 def reply_fields(reply: Reply) -> dict[str, Any]:
     """As an Answer and a DescribeResponse both have them."""
-    sides = ("left", "top", "right", "bottom")
-    boxes = (np.clip(box, 0, 1).astype(float).round(3) for box in reply.boxes)
-    return reply._asdict() | {
-        "boxes": [pb.Box(**dict(zip(sides, box, strict=True))) for box in boxes]
-    }
+    return reply._asdict() | {"boxes": [box.message() for box in reply.boxes]}

@@ -10,6 +10,7 @@ from earsight_server.config.tuning import Tuning
 from earsight_server.inference.discovery import implementations
 from earsight_server.inference.vlm.model import Image
 from earsight_server.inference.vlm.shared import SharedVlm
+from earsight_server.media.box import Box
 from earsight_server.pipeline.questions.chat import Chat
 from earsight_server.pipeline.questions.inquiry import PreparedInquiry
 from earsight_server.pipeline.questions.intents import Intent
@@ -20,7 +21,7 @@ from earsight_server.runtime.runner import Runner
 class Reply(NamedTuple):
     text: str  # All the words so far. A later reply only adds to them.
     outcome: pb.Outcome.ValueType = pb.OUTCOME_ANSWERED
-    boxes: Sequence[Sequence[float]] = ()  # Left, top, right and bottom, as shares.
+    boxes: Sequence[Box] = ()
 
 
 CANNOT_TELL = Reply("I can't tell.", pb.OUTCOME_UNSURE)

@@ -8,6 +8,7 @@ import numpy as np
 
 from earsight_server.config.tuning import PrintTuning
 from earsight_server.inference.text_reader import TextReader
+from earsight_server.media.box import Box
 from earsight_server.media.picture import Picture
 
 from .layout import cut_edges, lengths, rows, runs_sideways, turned
@@ -20,7 +21,7 @@ MOVES = {"left": "left", "right": "right", "top": "up", "bottom": "down"}
 
 class Line(NamedTuple):
     text: str
-    box: tuple[float, ...]
+    box: Box
 
 
 class Page:
@@ -71,7 +72,10 @@ class Page:
                 self._read += [*pieces[kept]]
                 corners = pieces[kept].reshape(-1, 2) / (width, height)
                 self.lines.append(
-                    Line(" ".join(texts[each] for each in kept), (*corners.min(0), *corners.max(0)))
+                    Line(
+                        " ".join(texts[each] for each in kept),
+                        Box(*corners.min(0), *corners.max(0)),
+                    )
                 )
             yield
 
