@@ -1,5 +1,6 @@
 """The model that says how well any words fit a picture."""
 
+import weakref
 from collections.abc import Sequence
 
 import numpy as np
@@ -51,13 +52,19 @@ class ImageText(Model):
         self._graph = Graph(engine.bundle.path(model.image_graph), device := engine.part("image"))
         self._runner = engine.runner("image", self._graph.batch, device.batch, device)
         self._runner.warm_up(self._graph.blank(), device.buckets)
+        self._seen: dict[int, np.ndarray] = {}  # By the identity of pixels that still exist.
 
     def see(
         self, crops: Sequence[np.ndarray], priority: Priority, charge: Charge | None = None
     ) -> np.ndarray:
-        """(size, size, 3) uint8 crops -> (crops, units), each of length 1."""
-        seen = self._runner.map([{"pixels": crop} for crop in crops], priority, charge)
-        return np.array([each["vector"] for each in seen])
+        """(size, size, 3) uint8 crops -> (crops, units), each of length 1. An array is seen only
+        once, so a captioner and its check share one pass over `Picture.rgb`."""
+        new = [crop for crop in crops if id(crop) not in self._seen]
+        seen = self._runner.map([{"pixels": crop} for crop in new], priority, charge)
+        for crop, outputs in zip(new, seen, strict=True):
+            self._seen[id(crop)] = outputs["vector"]
+            weakref.finalize(crop, self._seen.pop, id(crop), None)
+        return np.array([self._seen[id(crop)] for crop in crops])
 
     def read(self, texts: Sequence[str], priority: Priority = Priority.LIVE) -> np.ndarray:
         """(texts, units), each of length 1."""

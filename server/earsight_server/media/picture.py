@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from functools import cache
 
 import av
 import numpy as np
@@ -12,7 +13,7 @@ from earsight_protos.media.jpeg import fitted_size, frame_to_jpeg
 from earsight_protos.media.orientation import Orientation
 
 from . import hdr
-from .box import Box
+from .box import WHOLE, Box
 from .framing import AS_STORED, Framing
 
 MAX_JPEG_SIDE = 1280
@@ -59,14 +60,15 @@ class Picture:
         return self.crops([box], size)[0]
 
     def crops(self, boxes: Sequence[Box], size: int) -> list[np.ndarray]:
-        """(size, size, 3) uint8 for each box, whose part of the view is squeezed in."""
-        whole = Image.fromarray(self.within(MAX_CROPPED_SIDE))
-        return [
-            np.asarray(
-                whole.resize((size, size), Image.Resampling.BILINEAR, box.pixels(*whole.size))
-            )
-            for box in boxes
-        ]
+        """(size, size, 3) uint8 for each box, whose part of the view is squeezed in. The whole
+        view is always the one array that `rgb` gives."""
+        large = cache(lambda: Image.fromarray(self.within(MAX_CROPPED_SIDE)))
+
+        def cut(box: Box) -> np.ndarray:
+            part = box.pixels(*large().size)
+            return np.asarray(large().resize((size, size), Image.Resampling.BILINEAR, part))
+
+        return [self.rgb(size) if box == WHOLE else cut(box) for box in boxes]
 
     def within(self, longest: int) -> np.ndarray:
         """(height, width, 3) uint8, in its own proportions, and never enlarged."""
