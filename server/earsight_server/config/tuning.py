@@ -9,6 +9,7 @@ from typing import Self
 from .check_tuning import CheckTuning
 from .grounding_tuning import GroundingTuning
 from .object_tuning import ObjectTuning
+from .speech_tuning import SpeechTuning
 
 
 @dataclass(frozen=True)
@@ -198,6 +199,7 @@ class Tuning:
     loudness: LoudnessTuning = LoudnessTuning()
     sounds: SoundTuning = SoundTuning()
     scenes: SceneTuning = SceneTuning()
+    speech: SpeechTuning = field(default_factory=SpeechTuning)
 
     def changed(self, name: str, value: object) -> Self:
         """A copy with one setting, named as "sounds.leak", replaced."""
