@@ -66,6 +66,10 @@ class ImageText(Model):
             weakref.finalize(crop, self._seen.pop, id(crop), None)
         return np.array([self._seen[id(crop)] for crop in crops])
 
+    def knows(self, text: str) -> bool:
+        """Whether the export stored its vector, so that reading it loads nothing."""
+        return text in self._known
+
     def read(self, texts: Sequence[str], priority: Priority = Priority.LIVE) -> np.ndarray:
         """(texts, units), each of length 1."""
         new = [text for text in texts if text not in self._known]
