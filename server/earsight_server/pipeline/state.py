@@ -3,8 +3,11 @@
 import math
 import threading
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
+from earsight_protos import earsight_pb2 as pb
 from earsight_server.media.clock import StreamClock
 from earsight_server.media.picture import Picture
 
@@ -40,6 +43,16 @@ class LatestSound:
 
     power: float = math.nan  # The mean square of the samples.
     hears_danger: bool = False
+    # Written by the decoding thread: the client's own voice is in the sound, and is not speech.
+    own_voice: bool = False
+
+
+@dataclass
+class ObjectsInView:
+    """Written by the object track's worker. `open` is replaced whole, so any thread may read it."""
+
+    open: Sequence[pb.Object] = ()  # Each open event, with the box that its object has at present.
+    tracker: Any = None  # The latest Tracker, for the next to go on from after a gap.
 
 
 class Usage:
@@ -67,6 +80,7 @@ class StreamState:
     clock: StreamClock = field(default_factory=StreamClock)
     picture: LatestPicture = field(default_factory=LatestPicture)
     sound: LatestSound = field(default_factory=LatestSound)
+    objects: ObjectsInView = field(default_factory=ObjectsInView)
     usage: Usage = field(default_factory=Usage)
     video: VideoSwitch = field(default_factory=VideoSwitch)
 
