@@ -49,3 +49,16 @@ def test_a_runner_warms_up_on_the_thread_that_serves():
         runner.warm_up("blank", [1])
         runner.caller(Priority.LIVE)("real")
     assert threads[0] == threads[1] != threading.get_ident()
+
+
+def test_the_backlog_counts_the_live_items_ahead():
+    gate = Gate()
+    with closing(Runner("test", lambda items: [gate.wait()], 1, Metrics())) as runner:
+        runner.cost = 0.5
+        assert runner.backlog == 0.5
+        for priority in (Priority.LIVE, Priority.LIVE, Priority.BACKGROUND):
+            runner.submit("item", priority)
+        gate.reached.wait()
+        backlog = runner.backlog
+        gate.open.set()
+    assert backlog == 1.5

@@ -17,6 +17,7 @@ from .scheduler import Asker, Priority, Scheduler
 log = logging.getLogger(__name__)
 FRUGAL_SECONDS = 60.0  # How long batches stay smaller after one has run out of memory.
 RECENT_BATCHES = 15
+PACE_WEIGHT = 0.3  # Of the latest batch.
 ITSELF = Asker("warm-up")
 
 Charge = Callable[[float], object]
@@ -44,6 +45,8 @@ class Runner(Generic[In, Out]):
         self._metrics, self._device = metrics, device
         self.cost = 0.0  # The seconds that an item takes when nothing else runs, if measured.
         self._recent: list[float] = []
+        self._pace = 0.0  # The seconds that an item has lately taken, under load.
+        self._running = 0
         self._frugal_batch, self._frugal_until = max_batch, 0.0
         self._scheduler: Scheduler[Future[Any]] = Scheduler()
         self._items: dict[Future[Out], tuple[In, float]] = {}
@@ -52,6 +55,15 @@ class Runner(Generic[In, Out]):
         self._closed = False
         self._thread = threading.Thread(target=self._work, name=f"runner-{name}", daemon=True)
         self._thread.start()
+
+    @property
+    def backlog(self) -> float:
+        """The seconds until a live item that is submitted now would be done."""
+        with self._changed:
+            busy = self._running or self._scheduler
+            # An idle runner's pace may be long out of date, and nothing would ever renew it.
+            pace = max(self._pace, self.cost) if busy else self.cost
+            return self._scheduler.wait(pace) + (self._running + 1) * pace
 
     def warm_up(self, item: In, sizes: Sequence[int]) -> None:
         """Runs each size once, before any work is submitted, and gives up those that do not fit."""
@@ -170,10 +182,12 @@ class Runner(Generic[In, Out]):
         for queued in times:
             waits.observe(time.monotonic() - queued)
         self._metrics.items.labels(self._name).inc(len(jobs))
-        began = time.monotonic()
+        began, self._running = time.monotonic(), len(jobs)
         self._answer(items, futures)
+        seconds, self._running = (time.monotonic() - began) / len(jobs), 0
+        self._pace += PACE_WEIGHT * (seconds - self._pace)
         # The machine may have been busy when the cost was measured.
-        self._recent.append((time.monotonic() - began) / len(jobs))
+        self._recent.append(seconds)
         if len(self._recent) == RECENT_BATCHES:
             self.cost, self._recent = min(self.cost, median(self._recent)), []
 

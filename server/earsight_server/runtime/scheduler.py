@@ -55,6 +55,10 @@ class Scheduler(Generic[Work]):
     def __bool__(self) -> bool:
         return bool(self._answers) or any(self._items.values())
 
+    def wait(self, item_seconds: float) -> float:
+        """How long the work that is waiting would keep a new live item from beginning."""
+        return len(self._items[Priority.LIVE]) * item_seconds + SLICE_SECONDS * bool(self._answers)
+
     def add_item(self, work: Work, priority: Priority, now: float) -> None:
         self._items[priority][work] = now
 
