@@ -24,6 +24,7 @@ from earsight_server.events.kinds import is_danger, kind_of
 from earsight_server.logs import stream_id
 from earsight_server.media.decode import MediaDecoder, TimedFrame
 from earsight_server.media.picture import Picture
+from earsight_server.media.still_view import LONGEST_HOLD, StillView
 from earsight_server.pipeline.objects.track import NO_DETECTOR, finds_objects
 from earsight_server.pipeline.questions.inquiry import Past
 from earsight_server.pipeline.state import MAX_PICTURE_AGE, StreamState
@@ -70,6 +71,7 @@ class Puller:
         self._trouble, self._connected = "", False
         self._has_video = self._told_no_detector = False
         self._heard_at: float | None = None  # None for a camera that has never offered sound.
+        self._still_view = StillView()
         self._metrics.reconnects.labels(name)
 
     @property
@@ -89,6 +91,11 @@ class Puller:
         if (self.sound_age or 0) > self._settings.timeout:
             return 10 * math.log10(QUIETEST)
         return 10 * math.log10(self.state.sound.power + QUIETEST)
+
+    def present_picture(self) -> Picture | None:
+        """It may wait for the camera's next packet, so keep it off the event loop."""
+        self._still_view.await_present()
+        return self.state.picture.get()
 
     async def pulled(self) -> AsyncGenerator[Pulled, None]:
         threading.Thread(target=self._run, name="camera", daemon=True).start()
@@ -193,7 +200,9 @@ class Puller:
 
     def _frames(self) -> Generator[TimedFrame, None, None]:
         settings, damaged = self._settings, self._metrics.drops.labels("damaged_packet")
-        decoder = MediaDecoder(True, damaged.inc, self._hardware)
+        # Frames that are held must not be taken for a picture that has stopped.
+        self._still_view = StillView(settings.framing(), min(LONGEST_HOLD, settings.timeout / 2))
+        decoder = MediaDecoder(True, damaged.inc, self._hardware, still_view=self._still_view)
         try:
             with (
                 settings.open() as feed,
@@ -223,6 +232,8 @@ class Puller:
             own = SOUND if isinstance(frame.frame, av.AudioFrame) else PICTURE
             if own is SOUND:
                 self._heard_at = time.monotonic()
+                if self.state.sound.hears_danger:
+                    self._still_view.wake()
             # The sound may have been lost on an earlier connection.
             is_back = own not in latest and (own in missing or own is SOUND)
             latest[own] = frame.time

@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -12,16 +13,18 @@ from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.container import InputContainer
 from av.stream import Stream
 
-from earsight_protos.media.feeds import Feed, packets_of
+from earsight_protos.media.feeds import Feed, FeedError, packets_of
 from earsight_protos.media.tracks import main_audio, main_video
 from earsight_server.errors import BadInput, BadSetup
 
 from .clock import MediaClock
+from .still_view import StillView
 
 # Formats that hold their own media. Playlists and concat scripts name other files: never add one.
 CONTAINERS = "mpegts,mov,matroska,ogg,wav,flac,mp3,aac,flv"
 OLDER_CONTAINERS = "avi,asf,mpeg"  # For files on this machine. Clients repack them.
 MAX_PIXELS = 8192 * 4352
+ONE_THREAD_PIXELS = 1920 * 1088  # Sharing out a smaller live frame costs more than it saves.
 MAX_GAP = 600.0
 MAX_BROADCAST_GAP = 10.0  # In MPEG-TS a leap is a splice, not a pause.
 MAX_DAMAGE_RUN = 1000
@@ -70,9 +73,11 @@ class MediaDecoder:
         hardware: HWAccel | None = None,
         containers: str = CONTAINERS,
         may_decode: Callable[[int], bool] = lambda pixels: True,
+        still_view: StillView | None = None,
     ) -> None:
         """`may_decode` is asked before each video packet, with the picture's size or 0."""
         self._may_decode, self._skipping = may_decode, False
+        self._still_view = still_view
         self._live, self._hardware, self._containers = live, hardware, containers
         self._on_damage = on_damage
         self._clock = MediaClock(MAX_GAP)
@@ -94,9 +99,14 @@ class MediaDecoder:
             raise BadInput("there is no audio track")
         for stream in streams:
             self._prepare(stream.codec_context)
-        with closing(self._demux(container, streams)) as packets:
-            for packet in packets:
-                yield from self._take(packet.stream.codec_context, packet, packet.is_keyframe)
+        try:
+            with closing(self._demux(container, streams)) as packets:
+                for packet in packets:
+                    yield from self._take(packet.stream.codec_context, packet, packet.is_keyframe)
+        except FeedError:
+            yield from self._held_frames(streams[0])  # They may show who cut the camera off.
+            raise
+        yield from self._held_frames(streams[0])
         for stream in streams:
             yield from self._decode(stream.codec_context, None, stream.time_base)
         self._require_frames()
@@ -154,6 +164,8 @@ class MediaDecoder:
             codec.options = {"max_pixels": str(MAX_PIXELS)}
             # Frame threads are faster, but each holds back one frame.
             codec.thread_type = "SLICE" if self._live else "AUTO"
+            if self._live and 0 < codec.width * codec.height <= ONE_THREAD_PIXELS:
+                codec.thread_count = 1
 
     def _take(self, codec: Any, packet: Any, may_be_key: bool) -> Iterator[TimedFrame]:
         if codec.type == "video":
@@ -168,30 +180,46 @@ class MediaDecoder:
             if self._skipping:
                 self._skipping = False
                 codec.flush_buffers()  # It then gives nothing until a keyframe.
+            if self._still_view:
+                decode = partial(self._frames_of, codec)
+                frames = self._still_view.frames(packet, decode, codec.flush_buffers)
+                yield from self._timed(frames, packet.time_base)
+                return
         yield from self._decode(codec, packet, packet.time_base)
 
+    def _held_frames(self, stream: Stream) -> Iterator[TimedFrame]:
+        if self._still_view:
+            frames = self._still_view.release(partial(self._frames_of, stream.codec_context))
+            yield from self._timed(frames, stream.time_base)
+
     def _decode(self, codec: Any, packet: Any, time_base: Any) -> Iterator[TimedFrame]:
+        return self._timed(self._frames_of(codec, packet), time_base)
+
+    def _frames_of(self, codec: Any, packet: Any) -> list[Any]:
         try:
-            frames = codec.decode(packet)
+            frames: list[Any] = codec.decode(packet)
         except av.FFmpegError as error:
             # After a good frame, such a size is likelier to be damage.
             if codec.type == "video" and not self._seen and _is_too_large(codec, error):
                 raise BadInput(f"the picture is over the limit of {MAX_PIXELS} pixels") from error
             self._damaged(f"{codec.name}: {error.strerror}")
-            return
+            return []
         # A decoder hides what damage it can, and only marks the frame.
         if (packet and packet.is_corrupt) or any(frame.is_corrupt for frame in frames):
             self._on_damage()
+        return frames
+
+    def _timed(self, frames: Iterable[Frame], time_base: Any) -> Iterator[TimedFrame]:
         for frame in frames:
             self._decoded, self._damage_run = True, 0
             if isinstance(frame, av.AudioFrame):
-                duration = frame.samples / frame.sample_rate
+                kind, duration = "audio", frame.samples / frame.sample_rate
             else:
-                self._seen = True
+                kind, self._seen = "video", True
                 duration = float((frame.duration or 0) * time_base) or DEFAULT_FRAME_SECONDS
             duration = min(max(duration, 0.0), MAX_GAP)
             stamp = None if frame.pts is None else float(frame.pts * time_base)
-            yield TimedFrame(self._clock.place(codec.type, stamp, duration), duration, frame)
+            yield TimedFrame(self._clock.place(kind, stamp, duration), duration, frame)
 
     def _damaged(self, cause: str | None) -> None:
         self._on_damage()
