@@ -81,6 +81,10 @@ def test_a_pause_closes_objects_and_asks_no_model(models, visit):
             track.add(each)
             if state.video.paused:
                 spent.add(state.usage.seconds)
+            elif each.time >= 7:
+                [present] = state.objects.open
+                assert (present.id, present.box.left) == (told[0].id, pytest.approx(0.4, abs=0.05))
+    assert not state.objects.open
     assert [(each.final, round(each.end)) for each in told[1:]] == [(True, 8)]
     assert cues == pytest.approx([told[0].end], abs=0.01)
     assert len(spent) == 1
@@ -123,6 +127,8 @@ def test_a_camera_counts_by_zone_hides_what_is_masked_and_does_not_say_zero_when
             told = [(e.label, e.final) for e in everything if isinstance(e, Object)]
             assert told == [("person", False), ("person", True)]
             assert {each["event_type"] for each in latest.sent("began")} <= {"caption"}
+            web.picture = room(person=0.2, car=0.78)  # They have not moved since it went down.
+            eventually(lambda: people() == ["1", "1", "ON"])
 
         def entities():
             return {t.split("/")[3] for t, v in list(latest.items()) if t.endswith("/config") and v}

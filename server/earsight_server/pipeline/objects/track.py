@@ -36,7 +36,8 @@ class ObjectTrack:
             raise BadInput(NO_DETECTOR)
         self._context, self._on_change, self._tuning = context, on_change, context.tuning.objects
         self._labels = chosen_labels(context.config.objects.labels)
-        self._tracker = Tracker(self._labels, self._tuning)
+        self._in_view = context.state.objects
+        self._tracker = self._next_tracker()
         self._events = ObjectEvents(
             self._labels, context.zones, context.emitter.new_id, self._tuning
         )
@@ -70,7 +71,9 @@ class ObjectTrack:
             return  # A parked car has not left because the light is out.
         witnesses = Evidence(context.engine, picture, context.priority, context.state.usage.charge)
         self._tracker.add(time, thumbnail, witnesses)
-        for event in self._events.update(time, self._tracker.objects):
+        events = list(self._events.update(time, self._tracker.objects))
+        self._in_view.open = self._events.open
+        for event in events:
             context.emitter.emit(event, None if event.final else picture)
             if event.final:
                 self._on_change(event.end + self._tuning.follow_seconds)
@@ -80,6 +83,11 @@ class ObjectTrack:
         context.emitter.observe_lag("objects", time)
 
     def _close_events(self) -> None:
-        self._tracker = Tracker(self._labels, self._tuning)
+        self._tracker = self._next_tracker()
         for event in self._events.update(math.inf, []):
             self._context.emitter.emit(event)
+
+    def _next_tracker(self) -> Tracker:
+        tracker = Tracker(self._labels, self._tuning, self._in_view.tracker)
+        self._in_view.tracker, self._in_view.open = tracker, ()
+        return tracker
