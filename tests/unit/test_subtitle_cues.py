@@ -10,34 +10,14 @@ from hypothesis import strategies as st
 from earsight.output.cues import Cue, description_cues, dialogue_cues
 from earsight.output.line_breaks import broken, width
 
-PIECES = [
-    *[
-        "the",
-        "and",
-        "kettle",
-        "Mr.",
-        "boiled,",
-        "slowly.",
-        "Why?",
-        "x",
-        "今日は",
-        "公園",
-        "。",
-        "「",
-        "กิน",
-        "เล่น",
-        "é",
-        "안녕",
-        "!",
-    ],
-    " ",
-]
+WORDS = ["the", "and", "kettle", "Mr.", "boiled,", "slowly.", "Why?", "x"]
+PIECES = [*WORDS, "今日は", "公園", "。", "「", "กิน", "เล่น", "é", "안녕", "!", " "]
 texts = st.one_of(
     st.lists(st.sampled_from(PIECES), max_size=60).map(" ".join),
     st.lists(st.sampled_from(PIECES), max_size=40).map("".join),
     st.text(max_size=100),
 )
-sentences = st.lists(st.sampled_from(PIECES[:8]), min_size=1, max_size=40).map(" ".join)
+sentences = st.lists(st.sampled_from(WORDS), min_size=1, max_size=40).map(" ".join)
 spans = st.lists(st.tuples(st.floats(0, 5), st.floats(0, 20), sentences), max_size=8)
 
 
