@@ -15,10 +15,11 @@ from piper import PiperVoice
 from scipy import signal
 from skimage import data
 
+from earsight_export.onnx.parity import SAMPLE_WORDS
+
 OUTPUT = Path(__file__).parents[1] / "export/earsight_export/sample.mp4"
 PHOTOS = ("chelsea", "coffee", "astronaut", "rocket")
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
-WORDS = "Good morning. The cat is awake, and your coffee is on the table."
 WIDTH, HEIGHT, FPS, RATE = 480, 360, 12, 16_000
 SHOT_SECONDS, PAN_SECONDS = 5, 1
 SECONDS = SHOT_SECONDS * len(PHOTOS)
@@ -39,7 +40,7 @@ def sound() -> np.ndarray:
     track = np.random.default_rng(0).normal(0, 0.001, SECONDS * RATE)
     hf_hub_download("rhasspy/piper-voices", f"{VOICE}.json")
     voice = PiperVoice.load(hf_hub_download("rhasspy/piper-voices", VOICE))
-    speech = np.concatenate([chunk.audio_float_array for chunk in voice.synthesize(WORDS)])
+    speech = np.concatenate([chunk.audio_float_array for chunk in voice.synthesize(SAMPLE_WORDS)])
     speech = signal.resample_poly(speech, RATE, voice.config.sample_rate)
     track[RATE : RATE + len(speech)] += 0.5 * speech
     t = np.arange(4 * RATE) / RATE

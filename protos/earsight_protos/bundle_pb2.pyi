@@ -213,6 +213,7 @@ class SpeechModel(_message.Message):
     TOKENIZER_FIELD_NUMBER: _builtins.int
     LANGUAGES_FIELD_NUMBER: _builtins.int
     UNSAID_FIELD_NUMBER: _builtins.int
+    SINKS_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     """Where the weights came from. Later exports keep it."""
     encoder_graph: _builtins.str
@@ -229,6 +230,10 @@ class SpeechModel(_message.Message):
     def unsaid(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Tokens that are no part of speech, such as the brackets around the name of a noise."""
 
+    @_builtins.property
+    def sinks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The places of the encoder's 30 s that attention rests on, whatever the sound."""
+
     def __init__(
         self,
         *,
@@ -238,10 +243,11 @@ class SpeechModel(_message.Message):
         tokenizer: _builtins.str = ...,
         languages: _abc.Iterable[_builtins.str] | None = ...,
         unsaid: _abc.Iterable[_builtins.int] | None = ...,
+        sinks: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decoder_graph", b"decoder_graph", "encoder_graph", b"encoder_graph", "languages", b"languages", "source", b"source", "tokenizer", b"tokenizer", "unsaid", b"unsaid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decoder_graph", b"decoder_graph", "encoder_graph", b"encoder_graph", "languages", b"languages", "sinks", b"sinks", "source", b"source", "tokenizer", b"tokenizer", "unsaid", b"unsaid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

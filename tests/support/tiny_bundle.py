@@ -1,7 +1,7 @@
 """A bundle of small real graphs, with which a server starts at once and takes almost no CPU.
 
 It hears with the shipped networks. It sees only the photographs that `tiny_graphs.SUBJECTS` lists,
-reads no print, and has no small captioners. To build it:
+writes down only `tiny_speech.TEXTS`, reads no print, and has no small captioners. To build it:
 
     python -m tests.support.tiny_bundle FOLDER
 """
@@ -17,7 +17,7 @@ from filelock import FileLock
 from earsight_export.bundle.publish import publish
 from earsight_protos.bundle_pb2 import Manifest
 from earsight_server.runtime.bundle import Bundle
-from tests.support import tiny_graphs, tiny_witnesses
+from tests.support import tiny_graphs, tiny_speech, tiny_witnesses
 from tests.support.paths import ROOT
 
 CACHE = ROOT / ".tiny_cache"
@@ -39,6 +39,7 @@ def build(folder: Path) -> Path:
     def fill(graphs: Path, _: Bundle | None) -> Manifest:
         manifest = tiny_graphs.write_sight(graphs)
         manifest.MergeFrom(tiny_witnesses.write_witnesses(graphs))
+        manifest.MergeFrom(tiny_speech.write_speech(graphs))
         with FileLock(CACHE / "lock"):
             sounds = _shipped_sounds()
             shutil.copytree(sounds.folder, graphs, dirs_exist_ok=True)

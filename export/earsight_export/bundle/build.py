@@ -13,6 +13,7 @@ from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
 from earsight_export.exporters import appearance, sound, video
 from earsight_export.exporters.vlm.worker import exporting_vlm
+from earsight_export.exporters.whisper import export as whisper
 from earsight_models.data.features.kinds import GLANCE
 from earsight_models.motion.network import C3d
 from earsight_models.proposer.network import Proposer
@@ -26,7 +27,7 @@ from earsight_server.runtime.graph import cuda_fault
 
 from . import downloads
 from .captioners import Changes, carry_over
-from .pretrained import PRETRAINED, prefetch_missing
+from .pretrained import PRETRAINED, with_speech
 from .publish import publish
 from .sound_choice import add_chosen_sed, add_default_sound, add_yamnet
 
@@ -43,6 +44,7 @@ class Recipe:
     asc: Path = field(default_factory=Asc.shipped)
     adapter: Path | None = field(default_factory=Adapter.shipped)
     vlm: str = ""  # Its repository or folder. Empty means the old bundle's, or else the default.
+    speech: str = ""  # Its repository, and likewise.
     captioners: Changes = field(default_factory=Changes)
     yamnet: bytes | None = None
     features_only: bool = False
@@ -98,6 +100,9 @@ def build(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
                 proposer=Proposer.load(recipe.proposer).settings.described(),
             )
         )
+    pretrained = with_speech(
+        recipe.speech or (old and old.manifest.speech.source) or whisper.SOURCE
+    )
     quantise = recipe.target == "cpu"
     manifest = Manifest(target=recipe.target)
     columns = ("Exporting {task.description}", BarColumn(), TimeElapsedColumn())
@@ -114,7 +119,7 @@ def build(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
         downloads.prefetch(BACKBONE)
         if not recipe.features_only:
             vlm = workers.enter_context(exporting_vlm(folder, quantise, source, adapter))
-            prefetch_missing(manifest)
+            downloads.prefetch(*(each.source for each in pretrained))
         # These two come first, as they need nothing from the hub.
         with part("C3D"):
             manifest.motion.CopyFrom(video.export_motion(folder, recipe.c3d))
@@ -131,7 +136,7 @@ def build(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
                 manifest.proposer.CopyFrom(proposer)
             with part("the small captioners"):
                 recipe.captioners.apply(folder, manifest)
-            for each in PRETRAINED:
+            for each in pretrained:
                 with part(each.title):
                     manifest.MergeFrom(each.export(folder, quantise))
             with part("the VLM"):
@@ -141,7 +146,12 @@ def build(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
 
 
 def export(recipe: Recipe, folder: Path, replace: bool = True) -> None:
-    for repository in (BACKBONE, SOURCE, *(each.source for each in PRETRAINED)):
+    for repository in (
+        BACKBONE,
+        SOURCE,
+        *whisper.SIZES.values(),
+        *(each.source for each in PRETRAINED),
+    ):
         downloads.remove_partial_downloads(repository)
     publish(folder, partial(build, recipe), replace)
 

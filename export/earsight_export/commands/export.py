@@ -8,9 +8,11 @@ from pathlib import Path
 from earsight_export.bundle.build import Recipe, export
 from earsight_export.bundle.captioners import Changes
 from earsight_export.bundle.external_graphs import join
+from earsight_export.bundle.pretrained import replace_speech
 from earsight_export.bundle.publish import amend
 from earsight_export.bundle.sound_choice import add_yamnet
 from earsight_export.bundle.upgrade import upgrade
+from earsight_export.exporters.whisper.export import SIZES
 from earsight_export.exporters.yamnet import download
 from earsight_models.captioners.registry import CAPTIONERS
 from earsight_models.motion.network import C3d
@@ -23,7 +25,7 @@ from earsight_server.runtime.bundle import Bundle, default_folder
 
 NETWORKS = (C3d, Proposer, Sed, Asc, Adapter)
 # Flags that change a part of a bundle, and so need no new one.
-AMENDMENTS = {"models", "part", "file", "name", "forget", "join", *CAPTIONERS}
+AMENDMENTS = {"models", "part", "file", "name", "forget", "join", "whisper", *CAPTIONERS}
 
 
 def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
@@ -43,6 +45,8 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add("--join", type=Path, metavar="FILE", help="JSON that describes ONNX graphs made elsewhere")
     about = "another SmolVLM2, by its name at huggingface.co or its folder; later exports keep it"
     add("--vlm", default="", metavar="NAME", help=about)
+    about = "the speech model's size, which is base at first; later exports keep it"
+    add("--whisper", choices=SIZES, help=about)
     add("--without-adapter", action="store_true", help="caption with the stock model alone")
     add("--without-yamnet", action="store_true", help="keep to the shipped sound network")
     add("--features-only", action="store_true", help="only what `train proposer` needs")
@@ -69,6 +73,8 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
             amend(args.models, partial(add_yamnet, content))
         if changes != Changes():
             amend(args.models, changes.apply)
+        if args.whisper:
+            amend(args.models, partial(replace_speech, SIZES[args.whisper]))
     else:
         export(_recipe(args, content, changes), args.models, replace=not args.if_missing)
     if args.join:
@@ -104,4 +110,6 @@ def _recipe(args: argparse.Namespace, content: bytes | None, changes: Changes) -
         chosen.setdefault("sed", Sed.shipped())
     if args.vlm:
         chosen["vlm"] = str(Path(args.vlm).absolute()) if Path(args.vlm).is_dir() else args.vlm
+    if args.whisper:
+        chosen["speech"] = SIZES[args.whisper]
     return Recipe(captioners=changes, yamnet=content, features_only=args.features_only, **chosen)

@@ -10,6 +10,7 @@ from earsight_server.errors import BadSetup
 log = logging.getLogger(__name__)
 FLOAT_TOLERANCE = 1e-3
 SAMPLE = Path(__file__).parents[1] / "sample.mp4"  # Made by scripts/make_sample.py.
+SAMPLE_WORDS = "Good morning. The cat is awake, and your coffee is on the table."
 
 
 def relative_error(actual: np.ndarray, expected: np.ndarray) -> float:

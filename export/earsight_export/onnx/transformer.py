@@ -17,9 +17,12 @@ def normed(graph: Builder, x: str, norm: nn.LayerNorm) -> str:
     return graph.op("LayerNormalization", x, norm.weight, norm.bias, epsilon=norm.eps)
 
 
-def attended(graph: Builder, heads: int, query: str, key: str, value: str, mask: str = "") -> str:
-    """The mask is int32 (batch, keys), and 0 where a key is padding."""
-    masking = ["", mask] if mask else []
+def attended(
+    graph: Builder, heads: int, query: str, key: str, value: str, mask: str = "", bias: str = ""
+) -> str:
+    """The mask is int32 (batch, keys), and 0 where a key is padding. The bias is added to the
+    scores, and is (1, 1, queries, keys)."""
+    masking = ["", mask, bias] if mask or bias else []
     inputs = query, key, value, *masking
     return graph.op("MultiHeadAttention", *inputs, num_heads=heads, domain=CONTRIB)
 

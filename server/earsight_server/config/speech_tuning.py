@@ -5,4 +5,29 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class SpeechTuning:
+    """Levels are in decibels."""
+
+    # A frame is active if it lies this far, and this share of the way to the peak, above the
+    # background, and within this of the peak.
+    above_background: float = 3.0
+    share_of_range: float = 0.25
+    below_peak: float = 32.0
+    background_seconds: float = 5.0
+    least_active_seconds: float = 0.1
+
+    # The sound model's score for speech, at which an utterance begins, and below which it ends.
+    heard_above: float = 0.3
+    sustain: float = 0.1
+    unheard_seconds: float = 1.0  # That ends one where music or noise fills the pauses.
+    recall_seconds: float = 2.0  # How late the sound model may be.
+    margin_seconds: float = 0.3  # Whisper is given this much on each side of the activity.
+
+    first_words_seconds: float = 0.5  # Of an utterance, after which they are looked for.
     pause_seconds: float = 0.45  # It ends an utterance.
+    longest_seconds: float = 12.0  # Then it is cut between two words,
+    unsure_seconds: float = 1.0  # and not among these last ones, which may be cut off.
+    least_sentence_seconds: float = 1.0  # A shorter one is told with the next.
+
+    # Whisper's words are not believed past these.
+    no_speech_above: float = 0.6
+    least_confidence: float = -1.2

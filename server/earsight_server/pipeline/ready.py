@@ -7,6 +7,7 @@ from earsight_server.errors import BadInput
 from .audio.labels import SoundLabels
 from .objects.labels import checked_labels
 from .objects.track import finds_objects
+from .speech.options import checked_language
 
 
 def ready_for(manifest: Manifest, device: str, config: pb.StreamConfig) -> pb.Ready:
@@ -23,6 +24,9 @@ def ready_for(manifest: Manifest, device: str, config: pb.StreamConfig) -> pb.Re
     checked_labels(config.objects.labels)
     if config.HasField("objects") and finds_objects(manifest):
         models["detector"] = manifest.detector.source
+    if config.HasField("speech"):
+        checked_language(manifest, config.speech.language)
+        models["speech"] = manifest.speech.source
     return pb.Ready(device=device, models=models, sounds=sounds)
 
 

@@ -45,6 +45,7 @@ class LatestSound:
     hears_danger: bool = False
     # Written by the decoding thread: the client's own voice is in the sound, and is not speech.
     own_voice: bool = False
+    transcribed: bool = False  # Whether a speech track listens.
 
 
 @dataclass

@@ -16,6 +16,7 @@ from .audio.track import AudioTrack
 from .objects.track import ObjectTrack
 from .questions.track import QuestionTrack
 from .ready import ready_for
+from .speech.track import SpeechTrack
 from .state import StreamState
 from .track import StreamContext, Track
 from .video.captioners.choice import open_captioner
@@ -36,6 +37,8 @@ class Stream:
         ]
         if context.config.HasField("objects"):
             self._tracks.append(ObjectTrack(context, video.cue))
+        if context.config.HasField("speech"):
+            self._tracks.append(SpeechTrack(context))
         self._questions: Track[pb.Ask | TimedFrame] = QuestionTrack(context)
 
     def ask(self, ask: pb.Ask) -> None:
@@ -80,9 +83,10 @@ def run_file(
     captioner: str = "",
     tuning: Tuning = TUNING,
     objects: pb.ObjectOptions | None = None,
+    speech: pb.SpeechOptions | None = None,
 ) -> list[pb.WatchResponse]:
     """A file's events, without a server."""
-    config = pb.StreamConfig(mode=pb.MODE_FILE, captioner=captioner, objects=objects)
+    config = pb.StreamConfig(mode=pb.MODE_FILE, captioner=captioner, objects=objects, speech=speech)
     state = StreamState()
     told: list[pb.WatchResponse] = []
     emitter = Emitter(

@@ -1,0 +1,1 @@
+"""Exports Whisper, which writes down speech."""

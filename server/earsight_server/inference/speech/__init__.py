@@ -1,0 +1,1 @@
+"""The model that writes down speech."""

@@ -1,0 +1,32 @@
+"""What Whisper is asked, and what it writes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class SpeechRequest(NamedTuple):
+    samples: np.ndarray  # Under 30 s.
+    language: str = ""  # Empty finds it,
+    last_language: str = ""  # and leans to this one.
+
+
+class Word(NamedTuple):
+    """In a script without spaces it is a character or a few."""
+
+    text: str  # With any space before it, and any punctuation after it.
+    time: float  # In seconds into the samples. It lies early in the word.
+
+
+class Transcript(NamedTuple):
+    words: list[Word]
+    language: str
+    language_chance: float  # That it is the likeliest one. Noise is in no language.
+    no_speech: float  # The chance that there is none.
+    noise: float  # The chance that Whisper would sooner name a noise, in brackets.
+    confidence: float  # The mean log chance of the tokens.
+    looped: bool
+
+
+def text_of(words: list[Word]) -> str:
+    return "".join(word.text for word in words).strip()

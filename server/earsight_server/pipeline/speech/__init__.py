@@ -1,0 +1,1 @@
+"""Finds speech in one stream, and writes it down."""

@@ -1,0 +1,40 @@
+"""Where a run of words may be cut. Plain policy."""
+
+from collections.abc import Iterator, Sequence
+
+from earsight_server.inference.speech.transcript import Word
+
+SENTENCE_ENDS, CLAUSE_ENDS = tuple(".?!。？！؟।"), tuple(",;:，、،")  # noqa: RUF001
+LONGEST_TITLE = 3  # Letters, as in "Mrs." or an initial, whose stop ends no sentence.
+
+
+def ends_sentence(word: Word) -> bool:
+    text = word.text.strip()
+    is_title = text.endswith(".") and text.istitle() and len(text) <= LONGEST_TITLE + 1
+    return text.endswith(SENTENCE_ENDS) and not is_title
+
+
+def sentence_starts(words: Sequence[Word], least_seconds: float) -> Iterator[int]:
+    """The index of each sentence's first word. One that is too short goes on into the next."""
+    first = 0
+    yield first
+    for index in range(1, len(words)):
+        if (
+            ends_sentence(words[index - 1])
+            and words[index].time - words[first].time >= least_seconds
+        ):
+            yield (first := index)
+
+
+def best_cut(words: Sequence[Word], earliest: float, latest: float) -> int | None:
+    """The index of the word to cut before: the last after a sentence, or else after a clause, or
+    else the one after the longest gap."""
+
+    def merit(index: int) -> tuple[int, float]:
+        before, time = words[index - 1], words[index].time
+        if ends_sentence(before):
+            return 2, time
+        return (1, time) if before.text.endswith(CLAUSE_ENDS) else (0, time - before.time)
+
+    choices = (i for i in range(1, len(words)) if earliest <= words[i].time <= latest)
+    return max(choices, key=merit, default=None)
