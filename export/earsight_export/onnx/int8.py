@@ -14,16 +14,14 @@ MIN_WEIGHTS = 50_000  # A smaller product is over before its rows are quantised.
 
 
 def product(graph: Builder, x: str, weight: Tensor, signed: bool) -> str:
-    """Without VNNI the fast signed kernel saturates on 8-bit weights, so it gets 7. The unsigned
-    kernel takes all 8, and is a third slower."""
+    """Without VNNI the fast kernel saturates on weights of over 7 bits, so there `Graph` runs
+    those on a slower one. With VNNI, all 8 cost nothing."""
     op, middle = graph.op, np.array(128, np.uint8)
     scale = weight.abs().amax(0).clamp(min=1e-8) / (64 if signed else 127)
-    levels = (weight / scale).round()
-    stored = levels.to(torch.int8) if signed else (levels + 128).to(torch.uint8)
+    levels = (weight / scale).round().to(torch.int8)
     peak = op("Add", op("ReduceMax", op("Abs", x), [-1]), 1e-12)
     rows = op("QuantizeLinear", op("Div", x, peak), 1 / 127, middle)
-    zeros = [middle] if signed else [middle, middle]
-    y = op("MatMulIntegerToFloat", rows, stored, 1 / 127, scale, *zeros, domain=CONTRIB)
+    y = op("MatMulIntegerToFloat", rows, levels, 1 / 127, scale, middle, domain=CONTRIB)
     return op("Mul", y, peak)
 
 

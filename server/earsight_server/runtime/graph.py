@@ -18,6 +18,7 @@ from onnxruntime import OrtValue
 from earsight_server.errors import BadSetup, OutOfMemory
 
 from .device import Device
+from .probe_graphs import INT8, INT32, UINT8, probe_graph
 
 log = logging.getLogger(__name__)
 CUDA = "CUDAExecutionProvider"
@@ -76,6 +77,17 @@ def cuda_fault() -> str:
 
 
 @cache
+def int8_saturates() -> bool:
+    """Whether this CPU's kernel for signed weights clips its sums, as those without VNNI do."""
+    model = probe_graph({"x": UINT8, "w": INT8}, [("MatMulInteger", "x", "w", "y")], INT32)
+    options, side = onnxruntime.SessionOptions(), 16
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model, options, providers=[(CPU, {})])
+    x, w = np.full((side, side), 255, np.uint8), np.full((side, side), 127, np.int8)
+    return bool((session.run(None, {"x": x, "w": w})[0] != side * 255 * 127).any())
+
+
+@cache
 def _load_cuda_libraries() -> None:
     # ONNX Runtime prints its remarks, and standard output is for what other programs read.
     with redirect_stdout(io.StringIO()) as remarks:
@@ -111,6 +123,9 @@ class Graph:
         options.log_severity_level = 4  # Errors are raised, and need no second telling.
         options.add_session_config_entry("session.intra_op.spin_duration_us", str(SPIN_US))
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        if device.name == "cpu" and int8_saturates():
+            # Weights of over 7 bits are made unsigned. That is slower on any CPU, so not always.
+            options.add_session_config_entry("session.x64quantprecision", "1")
         provider, settings = CPU, {}
         if device.name == "cuda":
             if not has_cuda_provider():
