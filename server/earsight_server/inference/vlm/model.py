@@ -10,6 +10,7 @@ from tokenizers import Tokenizer
 
 from earsight_protos.bundle_pb2 import CaptionModel
 from earsight_server.config.tuning import TUNING, WordingTuning
+from earsight_server.inference.choices import Choice, ChosenText
 from earsight_server.inference.sentence import Sentence
 from earsight_server.runtime.device import Claim, Device
 
@@ -87,17 +88,20 @@ class VisionLanguageModel(ABC):
     ) -> list[str]:
         """A sentence for each frame that has been seen."""
         read, count = self.begin(image, model.adapter), image.frames
-        tokens = read(np.tile(model.prompt, (count, 1))).argmax(1)[:, None]
+        chances = read(np.tile(model.prompt, (count, 1)))
+        tokens = chances.argmax(1)[:, None]
+        choices = [[Choice.likeliest(row, self.tokenizer.decode)] for row in chances]
         sentences = [Sentence(tuning, adapted=bool(model.adapter)) for tuning in tunings]
         writing = {row for row in range(count) if tokens[row, 0] != model.end_token}
         while writing and tokens.shape[1] <= MAX_TOKENS:
             chances = read(np.ascontiguousarray(tokens[:, -1:]))
             tokens = np.column_stack([tokens, chances.argmax(1)])
             for row in sorted(writing):
+                choices[row].append(Choice.likeliest(chances[row], self.tokenizer.decode))
                 *written, following = tokens[row].tolist()
                 text, upcoming = map(self.tokenizer.decode, (written, [following]))
                 stop_chance = float(chances[row, self._stops].sum())
                 ended = sentences[row].ends_at(text, stop_chance, upcoming)
                 if ended or following == model.end_token:
                     writing.remove(row)
-        return [sentence.text for sentence in sentences]
+        return [ChosenText.of(s.text, own) for s, own in zip(sentences, choices, strict=True)]
