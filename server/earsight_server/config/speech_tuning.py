@@ -20,12 +20,13 @@ class SpeechTuning:
     sustain: float = 0.1
     unheard_seconds: float = 1.0  # That ends one where music or noise fills the pauses.
     recall_seconds: float = 2.0  # How late the sound model may be.
-    margin_seconds: float = 0.3  # Whisper is given this much on each side of the activity.
+    margin_seconds: float = 0.35  # Whisper is given this much on each side of the activity.
 
     first_words_seconds: float = 0.5  # Of an utterance, after which they are looked for.
-    pause_seconds: float = 0.45  # It ends an utterance.
+    pause_seconds: float = 0.6  # It ends an utterance. Shorter pieces give more wrong words.
+    draft_seconds: float = 0.35  # Of a pause, after which the model begins.
     longest_seconds: float = 12.0  # Then it is cut between two words,
-    unsure_seconds: float = 1.0  # and not among these last ones, which may be cut off.
+    carried_seconds: float = 2.0  # at least this far from each end, since Whisper needs context.
     least_sentence_seconds: float = 1.0  # A shorter one is told with the next.
 
     # Whisper's words are not believed past these.

@@ -1,9 +1,9 @@
 """Decides when sound is written down, and turns the words into events. Plain policy."""
 
-import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,14 @@ from .sentences import best_cut, sentence_starts
 WORD_LEAD, WORD_TAIL = 0.4, 0.9  # A word begins and ends within these seconds of its time.
 
 
+class Draft(NamedTuple):
+    """What was written of the utterance so far."""
+
+    words: list[Word]  # With the stream's times. There are none if they were not believed.
+    language: str
+    end: float  # Of the sound that was heard.
+
+
 class Utterances:
     """Follows one stream. `write` runs the speech model."""
 
@@ -30,11 +38,11 @@ class Utterances:
     ) -> None:
         self._write, self._language, self._new_id, self._tuning = write, language, new_id, tuning
         self._sound, self._last_language = Excerpt(), ""
-        self._background: deque[float] = deque(
-            maxlen=round(tuning.background_seconds / FRAME_SECONDS)
-        )
+        remembered = round(tuning.background_seconds / FRAME_SECONDS)
+        self._background: deque[float] = deque(maxlen=remembered)
         self._score = 0.0  # The best of this utterance, and 0 between two.
         self._heard_at = self._next_try = 0.0
+        self._draft: Draft | None = None
         self._open: pb.Speech | None = None
 
     def add(self, start: float, samples: np.ndarray, score: float) -> Iterator[pb.Speech]:
@@ -47,13 +55,11 @@ class Utterances:
         self._background.extend(sound.levels[-len(samples) // FRAME_SAMPLES :])
         if score >= tuning.sustain:
             self._heard_at = sound.end
-        active = self._active(sound)
-        if len(active) * FRAME_SECONDS >= tuning.least_active_seconds and (
-            self._score or score >= tuning.heard_above
-        ):
+        active = self._active(sound) if self._score or score >= tuning.heard_above else []
+        if len(active) * FRAME_SECONDS >= tuning.least_active_seconds:
             self._score = max(self._score, score)
             self._sound = sound.since(active[0] - tuning.margin_seconds)
-            yield from self._follow(active[0], active[-1] + FRAME_SECONDS)
+            yield from self._follow(active[0], active[-1])
         elif self._score:
             yield from self.finish()
         else:
@@ -63,72 +69,75 @@ class Utterances:
         """Ends the utterance. It can be given more afterwards."""
         if self._score:
             active = self._active(self._sound)
-            end = active[-1] + self._tuning.margin_seconds if len(active) else math.inf
-            words, language = self._words(self._sound.between(0, end))
-            yield from self._told(words, language, self._sound.end)
-            self._sound, self._score = self._sound.since(end), 0.0
+            draft = self._drafted(active[-1] if len(active) else self._sound.end)
+            yield from self._told(draft)
+            self._score = 0.0
 
     def _follow(self, onset: float, offset: float) -> Iterator[pb.Speech]:
         tuning, now = self._tuning, self._sound.end
-        if now - offset >= tuning.pause_seconds or now - self._heard_at >= tuning.unheard_seconds:
+        pause = now - offset - FRAME_SECONDS
+        if pause >= tuning.pause_seconds or now - self._heard_at >= tuning.unheard_seconds:
             yield from self.finish()
         elif now - onset >= tuning.longest_seconds:
             yield from self._cut()
         elif not self._open and now >= max(onset + tuning.first_words_seconds, self._next_try):
             self._next_try = now + (now - onset) / 4  # Ever more seldom, since it may be music.
-            words, language = self._words(self._sound, whole=False)
-            if words:
-                self._open = self._event(words[:-1] or words, language, self._sound)
-                yield self._open
+            yield from self._opened(self._drafted(offset))
+        elif self._open and pause >= tuning.draft_seconds:
+            self._drafted(offset)  # So that the words are ready if the pause lasts.
 
     def _cut(self) -> Iterator[pb.Speech]:
         """What follows the cut is written again, with what is still to come."""
-        sound, (words, language) = self._sound, self._words(self._sound)
-        latest = sound.end - self._tuning.unsure_seconds
-        index = best_cut(words, (2 * sound.start + sound.end) / 3, latest)
+        sound, tuning = self._sound, self._tuning
+        words, language, _ = draft = self._drafted(sound.end)
+        latest = sound.end - tuning.carried_seconds
+        index = best_cut(words, sound.start + tuning.carried_seconds, latest)
         index = sum(word.time <= latest for word in words) if index is None else index
         end = self._boundary(words, index) if 0 < index < len(words) else latest
-        yield from self._told(words[:index], language, end)
-        self._sound = sound.since(end)
-        if rest := words[index:-1]:
-            self._open = self._event(rest, language, self._sound)
+        yield from self._told(Draft(words[:index], language, end))
+        yield from self._opened(draft._replace(words=words[index:]))
+
+    def _drafted(self, offset: float) -> Draft:
+        """Of the sound up to a little after this time."""
+        sound = self._sound.between(0, offset + self._tuning.margin_seconds)
+        # The offset moves by a frame or two as the background does.
+        if not self._draft or self._draft.end < sound.end - 2.5 * FRAME_SECONDS:
+            found = self._write(SpeechRequest(sound.samples, self._language, self._last_language))
+            words = found.words if is_believed(found, self._score, self._tuning) else []
+            timed = [Word(text, sound.start + time) for text, time in words]
+            self._draft = Draft(timed, found.language, sound.end)
+        return self._draft
+
+    def _opened(self, draft: Draft) -> Iterator[pb.Speech]:
+        if words := draft.words[:-1] or draft.words:  # The last may be cut off.
+            self._open = self._event(words, draft.language, self._sound)
             yield self._open
 
-    def _words(self, sound: Excerpt, whole: bool = True) -> tuple[list[Word], str]:
-        """With the stream's times, and none if they are not believed."""
-        found = self._write(SpeechRequest(sound.samples, self._language, self._last_language))
-        if not is_believed(found, self._score, self._tuning):
-            return [], ""
-        if whole:
-            self._last_language = found.language
-        return [Word(text, sound.start + time) for text, time in found.words], found.language
-
-    def _told(self, words: list[Word], language: str, end: float) -> Iterator[pb.Speech]:
-        """Each sentence is an event. The first closes the one that is open."""
-        if not words:
-            if self._open:
-                yield _changed(self._open, final=True, text="")
-            self._open = None
-            return
-        starts = [*sentence_starts(words, self._tuning.least_sentence_seconds)]
-        edges = [self._sound.start, *(self._boundary(words, index) for index in starts[1:]), end]
-        for (first, last), span in zip(pairwise([*starts, None]), pairwise(edges), strict=True):
-            event = self._event(words[first:last], language, self._sound.between(*span))
-            if not self._open:
-                yield event
-            self._open = None
-            yield _changed(event, final=True)
+    def _told(self, draft: Draft) -> Iterator[pb.Speech]:
+        """Each sentence is an event, and the first closes the one that is open."""
+        words, language, end = draft
+        if words:
+            self._last_language = language
+            starts = [*sentence_starts(words, self._tuning.least_sentence_seconds)]
+            edges = [self._sound.start, *(self._boundary(words, i) for i in starts[1:]), end]
+            for (first, last), span in zip(pairwise([*starts, None]), pairwise(edges), strict=True):
+                event = self._event(words[first:last], language, self._sound.between(*span))
+                if not self._open:
+                    yield event
+                self._open = None
+                yield _closed(event, event.text)
+        elif self._open:
+            yield _closed(self._open, "")
+        self._sound, self._draft, self._open = self._sound.since(end), None, None
 
     def _event(self, words: list[Word], language: str, sound: Excerpt) -> pb.Speech:
         near = sound.between(words[0].time - WORD_LEAD, words[-1].time + WORD_TAIL)
         active = self._active(near)
-        start, end = (
-            (active[0], active[-1] + FRAME_SECONDS) if len(active) else (near.start, near.end)
-        )
+        span = (active[0], active[-1] + FRAME_SECONDS) if len(active) else (near.start, near.end)
         return pb.Speech(
             id=self._open.id if self._open else self._new_id(),
-            start=round(start, 3),
-            end=round(end, 3),
+            start=round(span[0], 3),
+            end=round(span[1], 3),
             text=text_of(words),
             language=language,
         )
@@ -142,8 +151,8 @@ class Utterances:
         return sound.active(np.array(self._background), self._tuning)
 
 
-def _changed(event: pb.Speech, final: bool, text: str | None = None) -> pb.Speech:
-    changed = pb.Speech()
-    changed.CopyFrom(event)
-    changed.final, changed.text = final, event.text if text is None else text
-    return changed
+def _closed(event: pb.Speech, text: str) -> pb.Speech:
+    closing = pb.Speech()
+    closing.CopyFrom(event)
+    closing.final, closing.text = True, text
+    return closing
