@@ -645,6 +645,7 @@ class CaptionModel(_message.Message):
     TEMPLATE_FIELD_NUMBER: _builtins.int
     ANSWERS_FIELD_NUMBER: _builtins.int
     CUSTOM_FIELD_NUMBER: _builtins.int
+    MERGED_GRAPH_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """What clients ask for."""
     source: _builtins.str
@@ -669,6 +670,8 @@ class CaptionModel(_message.Message):
     """Whether it is the one that answers questions."""
     custom: _builtins.bool
     """Whether the user chose its source, so that later exports keep it."""
+    merged_graph: _builtins.str
+    """If set, a decoder with the adapter merged into its weights. A GPU with room for both runs it."""
     @_builtins.property
     def prompt(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The prompt's tokens, with a placeholder for each image token."""
@@ -694,10 +697,11 @@ class CaptionModel(_message.Message):
         template: Global___ChatTemplate | None = ...,
         answers: _builtins.bool = ...,
         custom: _builtins.bool = ...,
+        merged_graph: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["template", b"template"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["adapter", b"adapter", "answers", b"answers", "architecture", b"architecture", "context", b"context", "custom", b"custom", "decoder_graph", b"decoder_graph", "end_token", b"end_token", "name", b"name", "prompt", b"prompt", "size", b"size", "source", b"source", "template", b"template", "tokenizer", b"tokenizer", "vision_graph", b"vision_graph"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["adapter", b"adapter", "answers", b"answers", "architecture", b"architecture", "context", b"context", "custom", b"custom", "decoder_graph", b"decoder_graph", "end_token", b"end_token", "merged_graph", b"merged_graph", "name", b"name", "prompt", b"prompt", "size", b"size", "source", b"source", "template", b"template", "tokenizer", b"tokenizer", "vision_graph", b"vision_graph"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
