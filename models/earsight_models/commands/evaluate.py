@@ -27,7 +27,7 @@ from earsight_server.errors import BadInput
 from earsight_server.inference.vlm.model import CaptionRequest
 from earsight_server.runtime.bundle import Bundle, default_folder, require_matching_features
 
-from . import answers, reading, truthfulness
+from . import answers, reading, speech, truthfulness
 from . import captioners as commands
 from . import flags as options
 
@@ -70,6 +70,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     truthfulness.add_eval_parser(models)
     answers.add_eval_parsers(models)
     reading.add_eval_parser(models)
+    speech.add_eval_parser(models)
 
     clips = models.add_parser("captions", help="any system's captions of clips")
     about = "JSON that gives each clip's name a list of captions"

@@ -21,11 +21,10 @@ class Word(NamedTuple):
 class Transcript(NamedTuple):
     words: list[Word]
     language: str
-    language_chance: float  # That it is the likeliest one. Noise is in no language.
     no_speech: float  # The chance that there is none.
     noise: float  # The chance that Whisper would sooner name a noise, in brackets.
-    confidence: float  # The mean log chance of the tokens.
-    looped: bool
+    confidence: float = 0.0  # The mean log chance of the tokens.
+    looped: bool = False
 
 
 def text_of(words: list[Word]) -> str:

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -12,16 +13,27 @@ from earsight_server.media.audio import SAMPLE_RATE
 from .padding import PLACE_SAMPLES
 from .tokens import aligned, repeated_tail
 from .transcript import SpeechRequest, Transcript, Word
-from .whisper import ROOM, Whisper
+from .whisper import ROOM, Next, Reader, Whisper
 
 PEAK = 0.5  # Sound is scaled to it, since Whisper takes faint speech for silence.
 SAME_LANGUAGE = 3.0  # The log odds that a stream keeps to its language. One word says little.
 TOKENS_A_SECOND, LEAST_TOKENS = 30, 12  # Some scripts take several tokens for each letter.
+# Of the chances of no speech and of a noise together. A loop in speech is tried again with all the
+# padding, and for noise no tokens are chosen.
+SURELY_SPEECH, SURELY_NOISE = 0.3, 1.0
 UNSPACED = {"zh", "ja", "th", "lo", "my", "km", "bo"}
 BROKEN = "\N{REPLACEMENT CHARACTER}"
 
 
+class Choice(NamedTuple):
+    token: int
+    log_chance: float
+    attention: np.ndarray
+
+
 class Writer:
+    """For the runner's thread."""
+
     def __init__(self, whisper: Whisper, tokenizer: Tokenizer, model: SpeechModel) -> None:
         def token(name: str) -> int:
             return int(tokenizer.token_to_id(f"<|{name}|>"))
@@ -37,46 +49,46 @@ class Writer:
         self._noises = [each for each in model.unsaid if tokenizer.decode([each]).strip() != '"']
 
     def write(self, request: SpeechRequest) -> Transcript:
-        transcript = self._write(request, whole=False)
-        is_speech = transcript.no_speech + transcript.noise < 0.5
-        return self._write(request, whole=True) if transcript.looped and is_speech else transcript
+        found = self._write(request, whole=False)
+        if found.looped and found.no_speech + found.noise < SURELY_SPEECH:
+            return self._write(request, whole=True)
+        return found
 
     def _write(self, request: SpeechRequest, whole: bool) -> Transcript:
-        samples = request.samples * (PEAK / max(np.abs(request.samples).max(), 1e-4))
+        samples = request.samples * (PEAK / np.abs(request.samples).max(initial=1e-4))
         reader = self._whisper.hear(samples, whole)
         scores = reader.read([self._start]).scores
-        odds = {code: float(scores[token]) for code, token in self._languages.items()}
-        language = request.language or max(
-            odds, key=lambda code: odds[code] + SAME_LANGUAGE * (code == request.last_language)
-        )
+        language = request.language or self._likeliest(scores, request.last_language)
+        no_speech = float(np.exp(scores[self._no_speech]))
+        first = reader.read([self._languages[language], *self._task])
+        noise = float(np.exp(first.scores[self._noises]).sum())
+        if no_speech + noise > SURELY_NOISE:
+            return Transcript([], language, no_speech, noise)
         most = min(LEAST_TOKENS + TOKENS_A_SECOND * len(samples) // SAMPLE_RATE, ROOM - 8)
-        step = reader.read([self._languages[language], *self._task])
-        noise = float(np.exp(step.scores[self._noises]).sum())
-        tokens: list[int] = []
-        chances, attention = [], []
+        choices, looped = self._chosen(reader, first, most)
+        tokens, chances, attention = zip(*choices, strict=True)
+        places = aligned(np.array(attention)[:, : len(samples) // PLACE_SAMPLES + 1])
+        times = places * PLACE_SAMPLES / SAMPLE_RATE
+        words = self._words([*tokens[:-1]], times, language not in UNSPACED)
+        return Transcript(words, language, no_speech, noise, float(np.mean(chances)), looped)
+
+    def _likeliest(self, scores: np.ndarray, last: str) -> str:
+        tokens = self._languages
+        return max(tokens, key=lambda code: scores[tokens[code]] + SAME_LANGUAGE * (code == last))
+
+    def _chosen(self, reader: Reader, step: Next, most: int) -> tuple[list[Choice], bool]:
+        """The likeliest tokens, with one more that is no part of the text; and if they looped."""
+        choices: list[Choice] = []
         while True:
             allowed = step.scores[: self._end + 1].copy()
             allowed[self._unsaid] = -np.inf
-            chances.append(allowed[token := int(allowed.argmax())])
-            looped = len(tokens) == most
-            if token == self._end or looped:
-                break
-            tokens.append(token)
-            attention.append(step.attention[: len(samples) // PLACE_SAMPLES + 1])
-            if looped := bool(repeats := repeated_tail(tokens)):
-                del tokens[-repeats:], attention[-repeats:]
-                break
+            token = int(allowed.argmax())
+            choices.append(Choice(token, allowed[token], step.attention.copy()))
+            if token == self._end or len(choices) > most:
+                return choices, token != self._end
+            if repeats := repeated_tail([each.token for each in choices]):
+                return choices[: 1 - repeats], True
             step = reader.read([token])
-        times = aligned(np.array(attention)) * PLACE_SAMPLES / SAMPLE_RATE if tokens else []
-        return Transcript(
-            self._words(tokens, times, language not in UNSPACED),
-            language,
-            float(np.exp(max(odds.values()) - np.logaddexp.reduce([*odds.values()]))),
-            float(np.exp(scores[self._no_speech])),
-            noise,
-            float(np.mean(chances)),
-            looped,
-        )
 
     def _words(self, tokens: list[int], times: np.ndarray, spaced: bool) -> list[Word]:
         words: list[Word] = []

@@ -6,8 +6,11 @@ from earsight_server.inference.speech.transcript import Transcript, text_of
 
 def is_believed(found: Transcript, score: float, tuning: SpeechTuning) -> bool:
     """`score` is the sound model's, for speech."""
-    return (
-        any(letter.isalnum() for letter in text_of(found.words))
-        and found.no_speech + found.noise <= tuning.no_speech_above
-        and found.confidence >= tuning.least_confidence
+    doubt = (
+        found.no_speech
+        + tuning.noise_weight * found.noise
+        - tuning.unsure_weight * found.confidence
+        + tuning.loop_weight * found.looped
+        + tuning.unheard_weight * (1 - score)
     )
+    return doubt <= tuning.most_doubt and any(letter.isalnum() for letter in text_of(found.words))

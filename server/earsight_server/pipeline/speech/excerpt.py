@@ -13,6 +13,7 @@ FRAME_SECONDS = FRAME_SAMPLES / SAMPLE_RATE
 VOICE_BINS = slice(4, 150)  # 160 Hz to 6 kHz.
 WINDOW = np.hanning(FRAME_SAMPLES) / FRAME_SAMPLES
 SILENCE = 1e-11  # A power that is below what 16 bits hold.
+GAP_SECONDS = 0.15  # Longer than the silence within a "p" or a "t".
 SMOOTHED_FRAMES, BACKGROUND_PERCENTILE = 3, 10
 
 
@@ -69,6 +70,9 @@ class Excerpt:
         if not len(self.levels):
             return self.start
         return (self.first + int(self._smoothed().argmin()) + 0.5) * FRAME_SECONDS
+
+    def level_at(self, time: float) -> float:
+        return float(self.between(time - GAP_SECONDS / 2, time + GAP_SECONDS / 2).levels.mean())
 
     def _smoothed(self) -> np.ndarray:
         """The median of neighbours, so that a click is no activity."""

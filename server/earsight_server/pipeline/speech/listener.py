@@ -16,6 +16,7 @@ from earsight_server.runtime.scheduler import Priority
 from .utterances import Utterances
 
 LABEL = "Speech"
+UNKNOWN = 0.5  # The score from a user's own network that has no such label. Whisper then decides.
 
 
 def window_size(engine: Engine) -> int:
@@ -55,5 +56,5 @@ class Listener:
 
     def _score(self, window: np.ndarray) -> float:
         if self._label is None:
-            return 1.0  # A user's own network may not know speech, and Whisper then decides alone.
+            return UNKNOWN
         return float(self._scorer.hear(window)["scores"][self._label])

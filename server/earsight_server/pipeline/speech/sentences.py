@@ -1,6 +1,6 @@
 """Where a run of words may be cut. Plain policy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from earsight_server.inference.speech.transcript import Word
 
@@ -26,15 +26,16 @@ def sentence_starts(words: Sequence[Word], least_seconds: float) -> Iterator[int
             yield (first := index)
 
 
-def best_cut(words: Sequence[Word], earliest: float, latest: float) -> int | None:
+def best_cut(
+    words: Sequence[Word], earliest: float, latest: float, level: Callable[[int], float]
+) -> int:
     """The index of the word to cut before: the last after a sentence, or else after a clause, or
-    else the one after the longest gap."""
+    else the one with the lowest level before it."""
 
     def merit(index: int) -> tuple[int, float]:
-        before, time = words[index - 1], words[index].time
-        if ends_sentence(before):
-            return 2, time
-        return (1, time) if before.text.endswith(CLAUSE_ENDS) else (0, time - before.time)
+        if ends_sentence(before := words[index - 1]):
+            return 2, index
+        return (1, index) if before.text.endswith(CLAUSE_ENDS) else (0, -level(index))
 
     choices = (i for i in range(1, len(words)) if earliest <= words[i].time <= latest)
-    return max(choices, key=merit, default=None)
+    return max(choices, key=merit, default=sum(word.time <= latest for word in words))

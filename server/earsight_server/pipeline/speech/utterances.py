@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -41,7 +42,7 @@ class Utterances:
         remembered = round(tuning.background_seconds / FRAME_SECONDS)
         self._background: deque[float] = deque(maxlen=remembered)
         self._score = 0.0  # The best of this utterance, and 0 between two.
-        self._heard_at = self._next_try = 0.0
+        self._began = self._heard_at = self._next_try = 0.0
         self._draft: Draft | None = None
         self._open: pb.Speech | None = None
 
@@ -57,6 +58,7 @@ class Utterances:
             self._heard_at = sound.end
         active = self._active(sound) if self._score or score >= tuning.heard_above else []
         if len(active) * FRAME_SECONDS >= tuning.least_active_seconds:
+            self._began = self._began if self._score else sound.end
             self._score = max(self._score, score)
             self._sound = sound.since(active[0] - tuning.margin_seconds)
             yield from self._follow(active[0], active[-1])
@@ -67,11 +69,16 @@ class Utterances:
 
     def finish(self) -> Iterator[pb.Speech]:
         """Ends the utterance. It can be given more afterwards."""
-        if self._score:
+        while self._score:
             active = self._active(self._sound)
-            draft = self._drafted(active[-1] if len(active) else self._sound.end)
+            offset = active[-1] if len(active) else self._sound.end
+            words, _, _ = draft = self._drafted(offset)
+            # Whisper may stop early, as when another voice begins. Then the rest has its own turn.
+            if words and offset - words[-1].time > self._tuning.unwritten_seconds:
+                draft = draft._replace(end=self._boundary(words, len(words)))
+            else:
+                self._score = 0.0
             yield from self._told(draft)
-            self._score = 0.0
 
     def _follow(self, onset: float, offset: float) -> Iterator[pb.Speech]:
         tuning, now = self._tuning, self._sound.end
@@ -81,7 +88,7 @@ class Utterances:
         elif now - onset >= tuning.longest_seconds:
             yield from self._cut()
         elif not self._open and now >= max(onset + tuning.first_words_seconds, self._next_try):
-            self._next_try = now + (now - onset) / 4  # Ever more seldom, since it may be music.
+            self._next_try = now + min((now - self._began) / 5, tuning.retry_seconds)
             yield from self._opened(self._drafted(offset))
         elif self._open and pause >= tuning.draft_seconds:
             self._drafted(offset)  # So that the words are ready if the pause lasts.
@@ -91,9 +98,9 @@ class Utterances:
         sound, tuning = self._sound, self._tuning
         words, language, _ = draft = self._drafted(sound.end)
         latest = sound.end - tuning.carried_seconds
-        index = best_cut(words, sound.start + tuning.carried_seconds, latest)
-        index = sum(word.time <= latest for word in words) if index is None else index
-        end = self._boundary(words, index) if 0 < index < len(words) else latest
+        earliest, boundary = sound.start + tuning.carried_seconds, partial(self._boundary, words)
+        index = best_cut(words, earliest, latest, lambda each: sound.level_at(boundary(each)))
+        end = boundary(index) if index else latest
         yield from self._told(Draft(words[:index], language, end))
         yield from self._opened(draft._replace(words=words[index:]))
 
@@ -143,8 +150,11 @@ class Utterances:
         )
 
     def _boundary(self, words: list[Word], index: int) -> float:
-        """Where the word at this index is parted from the one before."""
-        before, time = words[index - 1].time, words[index].time
+        """Where the word before this index is parted from what follows."""
+        before = words[index - 1].time
+        if index == len(words):
+            return self._sound.between(before + WORD_LEAD, before + WORD_TAIL).quietest()
+        time = words[index].time
         return self._sound.between(max((before + time) / 2, time - WORD_LEAD), time).quietest()
 
     def _active(self, sound: Excerpt) -> np.ndarray:
