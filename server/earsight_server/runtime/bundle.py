@@ -3,6 +3,7 @@
 import os
 import shlex
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -13,6 +14,7 @@ from google.protobuf import json_format
 from earsight_protos.bundle_pb2 import Manifest
 from earsight_server.errors import BadSetup, MissingModel
 
+from .device import usable_cores
 from .migration import OLDEST_FORMAT, migrate
 
 FORMAT = 6
@@ -51,9 +53,12 @@ class Bundle:
         return bundle
 
     def require_undamaged(self) -> None:
-        for name, wanted in self.manifest.checksums.items():
+        def require(name: str, wanted: int) -> None:
             if not self.has_whole(name) or checksum(self.folder / name) != wanted:
                 raise BadSetup(f"{self.folder / name} is damaged: run `earsight export`")
+
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            list(pool.map(lambda each: require(*each), self.manifest.checksums.items()))
 
     def require(self, role: str) -> None:
         if not has_role(self.manifest, role):

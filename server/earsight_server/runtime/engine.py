@@ -3,7 +3,9 @@
 import logging
 import threading
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 
@@ -17,6 +19,7 @@ from .runner import Runner
 
 log = logging.getLogger(__name__)
 MAX_BATCH = 16
+LOADERS = 3  # Each holds a second copy of the weights that it is loading.
 BUSY_DECODING = 0.03  # The seconds of one core that a busy camera's decoding takes in a second.
 # A small graph runs sooner on one CPU thread than it could be handed to more, or to a GPU.
 ONE_THREAD = Device()
@@ -84,20 +87,18 @@ class Engine:
         self._models: dict[type[Model], Model] = {}
         self._graphs: dict[str, SharedGraph] = {}
         self._runners: list[Runner[Any, Any]] = []
-        self._loading = threading.RLock()
+        # For each model and graph, so that none waits for another to load.
+        self._loading: dict[object, threading.Lock] = defaultdict(threading.Lock)
         try:
-            for kind in kinds:
-                if kind.at_start:
-                    self.model(kind)
+            self._load(self.model, [kind for kind in kinds if kind.at_start])
         except BaseException:
             self.close()
             raise
 
     def model(self, kind: type[Loaded]) -> Loaded:
-        if kind not in self._models:  # One that is loaded must not wait for one that is loading.
-            with self._loading:
-                if kind not in self._models:
-                    self._models[kind] = kind(self)
+        with self._loading[kind]:
+            if kind not in self._models:
+                self._models[kind] = kind(self)
         return cast(Loaded, self._models[kind])
 
     def part(self, claim: str, precision: str = "") -> Device:
@@ -106,11 +107,12 @@ class Engine:
 
     def share(self, path: str, role: str, device: Device = ONE_THREAD) -> SharedGraph:
         """Loads a graph of the bundle, and warms it up. Metrics name it by its role."""
-        if path not in self._graphs:
-            graph = Graph(self.folder / path, device)
-            runner = self.runner(role, graph.batch, device=device)
-            self._graphs[path] = SharedGraph(graph, runner)
-            runner.warm_up(graph.blank(), device.buckets)
+        with self._loading[path]:
+            if path not in self._graphs:
+                graph = Graph(self.folder / path, device)
+                runner = self.runner(role, graph.batch, device=device)
+                self._graphs[path] = SharedGraph(graph, runner)
+                runner.warm_up(graph.blank(), device.buckets)
         return self._graphs[path]
 
     def runner(
@@ -125,9 +127,11 @@ class Engine:
         return runner
 
     def try_out(self) -> None:
-        for kind in (each for each in self._kinds if each.for_cameras):
+        def load_if_there(kind: type[Model]) -> None:
             with suppress(MissingModel):
                 self.model(kind)
+
+        self._load(load_if_there, [kind for kind in self._kinds if kind.for_cameras])
         for model in list(self._models.values()):
             model.try_out()
 
@@ -140,3 +144,8 @@ class Engine:
     def close(self) -> None:
         for runner in self._runners:
             runner.close()
+
+    def _load(self, load: Callable[[type[Model]], object], kinds: list[type[Model]]) -> None:
+        """Side by side, but not on a GPU, where each warms up to find the batch that fits."""
+        with ThreadPoolExecutor(LOADERS if self.device.name == "cpu" else 1, "loader") as pool:
+            list(pool.map(load, kinds))
