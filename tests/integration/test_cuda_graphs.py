@@ -100,6 +100,7 @@ def test_cuda_agrees_with_torch_and_with_the_cpu(bundle):
 def test_no_compute_node_is_left_on_the_cpu(bundle):
     manifest, [vlm, _] = bundle.manifest, bundle.manifest.captioners
     names = [manifest.appearance.graph, manifest.motion.graph, vlm.vision_graph, vlm.decoder_graph]
+    names += [vlm.merged_graph, manifest.detector.graph, manifest.image_text.image_graph]
     for name in names:
         parts = Graph(
             bundle.folder / name, Device("cuda")

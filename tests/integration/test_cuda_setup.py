@@ -6,6 +6,7 @@ import os
 import shutil
 import threading
 from contextlib import closing
+from copy import deepcopy
 from pathlib import Path
 
 import onnxruntime
@@ -14,15 +15,20 @@ import pytest
 from earsight_server.config.settings import Settings
 from earsight_server.errors import BadSetup
 from earsight_server.inference.registry import load_on_best_device
+from earsight_server.inference.vlm.model import CaptionRequest
+from earsight_server.inference.vlm.shared import SharedVlm
+from earsight_server.media.stills import still
 from earsight_server.metrics import Metrics
 from earsight_server.runtime.bundle import Bundle
 from earsight_server.runtime.device import GB, Device
 from earsight_server.runtime.graph import cuda_fault
-from tests.support import cuda_stand_in
+from earsight_server.runtime.scheduler import Priority
+from tests.support import cuda_stand_in, media
 from tests.support.running import Server
 
 # The bytes of the shipped models' graphs for CUDA: two for each weight, but four in C3D.
 WEIGHTS = {"vision": 188e6, "decoder": 335e6, "appearance": 83e6, "motion": 3.5e6}
+LATER = {"detector": 83e6, "image": 185e6, "text": 381e6, "sentence": 34e6}
 CUDNN_WORKSPACE = 32 * 2**20
 
 
@@ -117,6 +123,25 @@ def test_the_least_memory_holds_each_shipped_graph_with_room_to_run(bundle, cuda
     assert sum(limits.values()) <= Device.named("cuda", 1, least).memory
 
 
+@pytest.mark.parametrize(("gpu_gb", "decoder"), [(2, "decoder"), (3, "decoder"), (4, "merged")])
+def test_captions_take_the_merged_decoder_where_it_fits(bundle, cuda, tmp_path, gpu_gb, decoder):
+    sessions, small = cuda(), Bundle(tmp_path / "small", deepcopy(bundle.manifest))
+    shutil.copytree(bundle.folder, small.folder)
+    shutil.copy(small.folder / "decoder.onnx", small.folder / "merged.onnx")
+    small.manifest.captioners[0].merged_graph = "merged.onnx"
+    cuda_stand_in.real_graphs[tmp_path / "large"] = small.folder
+    large = with_weights(small, tmp_path / "large", WEIGHTS | LATER | {"merged": 327e6})
+    with best(large, "cuda", gpu_gb) as engine:
+        shared, cat = engine.model(SharedVlm), still(media.jpeg(media.photo("chelsea")))
+        for model, wanted in ((shared.default, decoder), (shared.stock, "decoder")):
+            cuda_stand_in.bound_runs.clear()
+            request = CaptionRequest(model, cat.rgb(model.size))
+            assert "cat" in shared.runner.caller(Priority.LIVE)(request)
+            assert set(cuda_stand_in.bound_runs) == {"vision", wanted}
+        assert engine.part("detector").name == ("cpu" if gpu_gb == 2 else "cuda")
+    assert ("merged" in sessions) == (decoder == "merged")
+
+
 def test_models_too_large_for_the_cap_name_one_that_holds_them(bundle, cuda, tmp_path):
     cuda()
     cuda_stand_in.real_graphs[tmp_path / "large"] = bundle.folder
@@ -133,9 +158,8 @@ def test_models_that_load_later_take_the_cpu_if_the_cap_is_small(
 ):
     sessions = cuda()
     cuda_stand_in.real_graphs[tmp_path / "large"] = bundle.folder
-    later = {"detector": 83e6, "image": 185e6, "text": 381e6, "sentence": 34e6}
-    with best(with_weights(bundle, tmp_path / "large", WEIGHTS | later), "cuda", gpu_gb) as engine:
-        assert {engine.part(name).name for name in later} == {device}
+    with best(with_weights(bundle, tmp_path / "large", WEIGHTS | LATER), "cuda", gpu_gb) as engine:
+        assert {engine.part(name).name for name in LATER} == {device}
         engine.try_out()
     assert ("detector" in sessions) == (device == "cuda")
     limits = [int(each["gpu_mem_limit"]) for each in sessions.values()]

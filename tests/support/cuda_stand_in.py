@@ -8,6 +8,7 @@ import onnxruntime
 
 CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 real_graphs = {}  # For a folder whose graphs only have the right sizes, the one to load them from.
+bound_runs = []  # The name of each graph that has run with I/O binding.
 
 
 def install(replace, fault):
@@ -21,12 +22,17 @@ def install(replace, fault):
             self.is_probe = isinstance(model, bytes)
             if not self.is_probe:
                 model = Path(real_graphs.get(model.parent, model.parent), model.name)
+                self.name = model.stem
                 if self.asked == CUDA:
                     sessions[model.stem] = settings
             super().__init__(model, options, providers=[CPU], **others)
 
         def get_providers(self):
             return [CPU] if fault == "no card" else [self.asked, CPU]
+
+        def run_with_iobinding(self, binding):
+            bound_runs.append(self.name)
+            super().run_with_iobinding(binding)
 
         def run(self, *arguments):
             if self.asked == CUDA and fault == "no cuDNN":

@@ -190,13 +190,16 @@ class Binding:
         self._io.bind_output(output, output_device)
         self._kept: list[OrtValue] = []
 
-    def keep(self, name: str, next_name: str, initial: np.ndarray) -> None:
-        """Gives an input and an output the same memory, so that the graph updates it in place."""
-        with _allocating():
-            value = OrtValue.ortvalue_from_numpy(initial, self._graph.device.name)
+    def keep(self, name: str, next_name: str, value: np.ndarray | OrtValue) -> OrtValue:
+        """Gives an input and an output the same memory, so that the graph updates it in place.
+        Another binding can be given that memory too."""
+        if not isinstance(value, OrtValue):
+            with _allocating():
+                value = OrtValue.ortvalue_from_numpy(value, self._graph.device.name)
         self._kept.append(value)
         self._io.bind_ortvalue_input(name, value)
         self._io.bind_ortvalue_output(next_name, value)
+        return value
 
     def run(self, inputs: Mapping[str, Any]) -> OrtValue:
         """Inputs are arrays, or outputs of other runs. One that is left out keeps its value."""

@@ -5,11 +5,13 @@ each row. Each `next_` cache may be its `past_` cache's own memory. `adapter` sc
 update, so one graph is both the stock model and the adapted one.
 """
 
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import torch
 from onnx import TensorProto
+from torch import nn
 
 from earsight_export.onnx.builder import CONTRIB, Builder
 from earsight_export.onnx.linear import Linears, Statistics
@@ -19,10 +21,22 @@ from earsight_models.vlm.stock import StockVlm
 MAX_POSITIONS = 2048
 
 
+@torch.no_grad()
+def _merged(layer: nn.Linear, update: Any, strength: float) -> nn.Linear:
+    merged = deepcopy(layer)
+    merged.weight.addmm_(update.up.T, update.down.T, alpha=strength)
+    return merged
+
+
 def write_decoder(
-    stock: StockVlm, adapter: Adapter | None, statistics: Statistics | None, path: Path
+    stock: StockVlm,
+    adapter: Adapter | None,
+    statistics: Statistics | None,
+    path: Path,
+    merged: bool = False,
 ) -> None:
-    """In int8 given statistics, or else in fp16."""
+    """In int8 given statistics, or else in fp16. In fp16 the layers' updates can be `merged`
+    into their weights. The graph is then good only for the adapter's own strength."""
     text = stock.model.model.text_model
     config = text.config
     heads, groups, depth = config.num_attention_heads, config.num_key_value_heads, config.head_dim
@@ -36,6 +50,9 @@ def write_decoder(
         return op("Add", y, op("MatMul", narrow, torch.block_diag(*(part.up for part in parts))))
 
     def linear(x: str, *layers: Any, centre: bool = True) -> str:
+        if adapter and merged:
+            own = (_merged(each, updates[each], adapter.settings.strength) for each in layers)
+            return stock_linear(x, *own)
         y = stock_linear(x, *layers, centre=centre)
         return updated(x, y, *(updates[layer] for layer in layers)) if adapter else y
 

@@ -56,6 +56,8 @@ def export_vlm(
             size=adapter.settings.size,
             prompt=stock.prompt(QUESTION),
             adapter=adapter.settings.strength,
+            # On a GPU a step's time is in launching its nodes, and most are the adapter's.
+            merged_graph="" if quantise else "vlm-merged-decoder.onnx",
         )
     statistics = None
     if quantise:
@@ -64,12 +66,19 @@ def export_vlm(
                 stock.answer(stock.prompt(), stock.see(photo), TOKENS)
     write_vision(stock.model, statistics, folder / plain.vision_graph)
     write_decoder(stock, adapter, statistics, folder / plain.decoder_graph)
+    if default.merged_graph:
+        write_decoder(stock, adapter, None, folder / default.merged_graph, merged=True)
     stock.tokenizer.backend_tokenizer.save(str(folder / plain.tokenizer))
 
-    exported = open_vlm(folder, plain, Device(threads=usable_cores()))
-    for model in [default, plain] if adapter else [plain]:
-        error = divergence(exported, model, stock, adapter if model.adapter else None)
-        require_close(model.name, error, INT8_TOLERANCE if quantise else HALF_TOLERANCE)
+    def check(opened: CaptionModel, *models: CaptionModel) -> None:
+        exported = open_vlm(folder, opened, Device(threads=usable_cores()))
+        for model in models:
+            error = divergence(exported, model, stock, adapter if model.adapter else None)
+            require_close(model.name, error, INT8_TOLERANCE if quantise else HALF_TOLERANCE)
+
+    check(plain, *([default, plain] if adapter else [plain]))
+    if default.merged_graph:
+        check(default, default)
     return [default, plain]
 
 

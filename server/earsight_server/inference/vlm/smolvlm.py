@@ -1,4 +1,4 @@
-"""SmolVLM's two graphs: frames to image tokens, then tokens to the next one's chances."""
+"""SmolVLM's graphs: frames to image tokens, then tokens to the next one's chances."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +12,7 @@ from earsight_server.runtime.graph import Binding, Graph
 from .model import Image, Read, VisionLanguageModel
 
 ROOM = 128  # Tokens in a KV cache: a prompt and its caption.
-VISION_SHARE = 0.6  # Of the memory that the two graphs' weights leave.
+VISION_SHARE = 0.6  # Of the memory that the graphs' weights leave.
 
 
 class SmolVlm(VisionLanguageModel):
@@ -22,16 +22,19 @@ class SmolVlm(VisionLanguageModel):
 
     @classmethod
     def claims(cls, folder: Path, model: CaptionModel) -> list[Claim]:
-        shares = (model.vision_graph, VISION_SHARE), (model.decoder_graph, 1 - VISION_SHARE)
-        return [Claim((folder / name).stat().st_size, share) for name, share in shares]
+        decoders = _decoders(model)
+        shares = {model.vision_graph: VISION_SHARE}
+        shares |= dict.fromkeys(decoders, (1 - VISION_SHARE) / len(decoders))
+        return [Claim((folder / name).stat().st_size, share) for name, share in shares.items()]
 
     def __init__(self, folder: Path, model: CaptionModel, device: Device) -> None:
         super().__init__(folder, model, device)
-        vision_part, text_part = device.divided(self.claims(folder, model))
+        vision_part, *parts = device.divided(self.claims(folder, model))
         self._vision = Graph(folder / model.vision_graph, vision_part)
-        self._text = text = Graph(folder / model.decoder_graph, text_part)
-        self._caches = {name: s for name, s in text.shapes.items() if name.startswith("past_")}
-        self._bindings: dict[int, Binding] = {}
+        decoders = [Graph(folder / n, p) for n, p in zip(_decoders(model), parts, strict=True)]
+        self._text, self._adapted, self._strength = decoders[0], decoders[-1], model.adapter
+        self._caches = {n: s for n, s in self._text.shapes.items() if n.startswith("past_")}
+        self._bindings: dict[int, dict[Graph, Binding]] = {}
 
     def see(self, frames: Sequence[np.ndarray]) -> Image:
         binding = Binding(self._vision, "image", self._vision.device.name)
@@ -39,12 +42,15 @@ class SmolVlm(VisionLanguageModel):
 
     def begin(self, image: Image, adapter: float) -> Read:
         if image.frames not in self._bindings:
-            self._bindings[image.frames] = self._binding(image.frames, ROOM)
-        return self._reader(self._bindings[image.frames], image, adapter)
+            self._bindings[image.frames] = self._bound(
+                {self._text, self._adapted}, image.frames, ROOM
+            )
+        decoder = self._adapted if adapter == self._strength else self._text
+        return self._reader(self._bindings[image.frames][decoder], image, adapter)
 
     def begin_one(self, tiles: Sequence[Image], room: int) -> Read:
         tokens = np.concatenate([tile.tokens.numpy() for tile in tiles], axis=1)
-        return self._reader(self._binding(1, room), Image(1, tokens), 0)
+        return self._reader(self._bound({self._text}, 1, room)[self._text], Image(1, tokens), 0)
 
     def _reader(self, binding: Binding, image: Image, adapter: float) -> Read:
         batch, length, real = image.frames, 0, self._text.floats["image"]
@@ -58,9 +64,15 @@ class SmolVlm(VisionLanguageModel):
 
         return read
 
-    def _binding(self, batch: int, room: int) -> Binding:
-        binding = Binding(self._text, "chances", "cpu")
+    def _bound(self, decoders: set[Graph], batch: int, room: int) -> dict[Graph, Binding]:
+        """They share one KV cache."""
+        bindings = {each: Binding(each, "chances", "cpu") for each in decoders}
         for name, (_, heads, _, depth) in self._caches.items():
-            empty = np.zeros((batch, heads, room, depth), self._text.floats[name])
-            binding.keep(name, f"next_{name}", empty)
-        return binding
+            cache = np.zeros((batch, heads, room, depth), self._text.floats[name])
+            for binding in bindings.values():
+                cache = binding.keep(name, f"next_{name}", cache)
+        return bindings
+
+
+def _decoders(model: CaptionModel) -> list[str]:
+    return [name for name in (model.decoder_graph, model.merged_graph) if name]
