@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from earsight_export.onnx.parity import FLOAT_TOLERANCE, require_close
 from earsight_export.onnx.photos import CALIBRATION, CHECK, photos
+from earsight_export.onnx.pooling import pool_in_float
 from earsight_export.onnx.scratch import as_temporary_folder, scratch_in
 from earsight_export.onnx.tracing import stray, trace
 from earsight_models.data.features.kinds import GLANCE, Appearance
@@ -99,3 +100,4 @@ def _quantise(path: Path, size: int) -> None:
             activation_type=quantization.QuantType.QUInt8,
             extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.3},
         )
+    pool_in_float(path)
