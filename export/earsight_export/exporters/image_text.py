@@ -124,7 +124,7 @@ def _write_text_tower(tower: Any, statistics: Statistics | None, path: Path) -> 
     graph, places = Builder(half=statistics is None), tower.embeddings.position_embedding.weight
     tokens = graph.input("tokens", TensorProto.INT64, ["batch", len(places)])
     x = graph.op("Add", looked_up(graph, tower.embeddings.token_embedding, tokens), places)
-    x = siglip_layers(Linears(graph, statistics, signed=True), tower.encoder, x)
+    x = siglip_layers(Linears(graph, statistics, bits=7), tower.encoder, x)
     last = graph.op("Gather", x, len(places) - 1, axis=1)
-    x = Linears(graph, None, signed=True)(last, tower.head, norm=tower.final_layer_norm)
+    x = Linears(graph, None, bits=7)(last, tower.head, norm=tower.final_layer_norm)
     graph.save(path, "vector", unit(graph, x), TensorProto.FLOAT)

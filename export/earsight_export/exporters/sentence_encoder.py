@@ -49,7 +49,7 @@ def export_sentence_encoder(folder: Path, quantise: bool) -> Manifest:
 
 def _write(network: Any, statistics: Statistics | None, path: Path) -> None:
     graph, config, embeddings = Builder(half=statistics is None), network.config, network.embeddings
-    op, linear = graph.op, Linears(graph, statistics, signed=False)
+    op, linear = graph.op, Linears(graph, statistics, bits=8)
     tokens = graph.input("tokens", TensorProto.INT64, ["batch", "length"])
     mask = op("Cast", op("Greater", tokens, 0), to=TensorProto.INT32)
     places = embeddings.position_embeddings.weight + embeddings.token_type_embeddings.weight[0]

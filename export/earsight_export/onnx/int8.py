@@ -13,11 +13,11 @@ from .builder import CONTRIB, Builder
 MIN_WEIGHTS = 50_000  # A smaller product is over before its rows are quantised.
 
 
-def product(graph: Builder, x: str, weight: Tensor, signed: bool) -> str:
+def product(graph: Builder, x: str, weight: Tensor, bits: int) -> str:
     """Without VNNI the fast kernel saturates on weights of over 7 bits, so there `Graph` runs
     those on a slower one. With VNNI, all 8 cost nothing."""
     op, middle = graph.op, np.array(128, np.uint8)
-    scale = weight.abs().amax(0).clamp(min=1e-8) / (64 if signed else 127)
+    scale = weight.abs().amax(0).clamp(min=1e-8) / {7: 64, 8: 127}[bits]
     levels = (weight / scale).round().to(torch.int8)
     peak = op("Add", op("ReduceMax", op("Abs", x), [-1]), 1e-12)
     rows = op("QuantizeLinear", op("Div", x, peak), 1 / 127, middle)
@@ -41,7 +41,7 @@ def quantise_linears(source: Path, target: Path) -> None:
         transposed = any(
             a.name == "transB" and helper.get_attribute_value(a) for a in node.attribute
         )
-        y = product(graph, x, weight.T.contiguous() if transposed else weight, signed=True)
+        y = product(graph, x, weight.T.contiguous() if transposed else weight, bits=7)
         return graph.op("Add", y, *bias) if bias else y
 
     graph.save_rewritten(target, model, rewrite)

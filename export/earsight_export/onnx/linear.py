@@ -47,7 +47,7 @@ class Linears:
 
     graph: Builder
     statistics: Statistics | None
-    signed: bool
+    bits: int  # Of a weight: 7 or 8.
 
     def __call__(
         self, x: str, *layers: nn.Linear, norm: nn.LayerNorm | None = None, centre: bool = True
@@ -73,5 +73,5 @@ class Linears:
             x = op("Mul", op("Sub", x, shift) if centre else x, 1 / even)
         weight, bias = weight * even[:, None], bias + shift @ weight
         in_float = self.statistics is None
-        y = op("MatMul", x, weight) if in_float else product(self.graph, x, weight, self.signed)
+        y = op("MatMul", x, weight) if in_float else product(self.graph, x, weight, self.bits)
         return op("Add", y, bias) if bias.any() else y

@@ -41,7 +41,7 @@ def write_decoder(
     config = text.config
     heads, groups, depth = config.num_attention_heads, config.num_key_value_heads, config.head_dim
     graph = Builder(half=statistics is None)
-    op, stock_linear = graph.op, Linears(graph, statistics, signed=False)
+    op, stock_linear = graph.op, Linears(graph, statistics, bits=8)
     strength = graph.input("adapter", graph.real, [1])
     updates = adapter.updates(stock) if adapter else {}
 

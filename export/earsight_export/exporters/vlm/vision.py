@@ -23,7 +23,7 @@ def write_vision(model: Any, statistics: Statistics | None, path: Path) -> None:
     patch, width = config.patch_size, config.hidden_size
     side, factor = config.image_size // patch, connector.scale_factor
     graph = Builder(half=statistics is None)
-    op, linear = graph.op, Linears(graph, statistics, signed=True)
+    op, linear = graph.op, Linears(graph, statistics, bits=7)
 
     pixels = graph.input("pixels", TensorProto.UINT8, ["batch", "size", "size", 3])
     count = op("Div", op("Shape", pixels, start=1, end=2), patch)

@@ -23,7 +23,7 @@ def write_decoder(network: Any, statistics: Statistics | None, path: Path) -> No
     decoder, heads = network.model.decoder, network.config.decoder_attention_heads
     depth = network.config.d_model // heads
     graph = Builder(half=statistics is None)
-    op, linear = graph.op, Linears(graph, statistics, signed=False)
+    op, linear = graph.op, Linears(graph, statistics, bits=8)
     tokens = graph.input("tokens", TensorProto.INT64, [1, "new"])
     last, length = (graph.input(name, TensorProto.INT32, [1]) for name in ("last", "length"))
     bias = graph.input("bias", graph.real, ["places"])

@@ -25,7 +25,7 @@ def write_encoder(model: Any, extractor: Any, statistics: Statistics | None, pat
     """In int8 given statistics, or else in fp16."""
     encoder, width, heads = model.encoder, model.config.d_model, model.config.num_attention_heads
     graph = Builder(half=statistics is None)
-    op, linear = graph.op, Linears(graph, statistics, signed=True)
+    op, linear = graph.op, Linears(graph, statistics, bits=7)
     samples = graph.input("samples", TensorProto.FLOAT, ["samples"])
     places = graph.input("places", TensorProto.INT64, ["places"])
     bias = graph.input("bias", graph.real, ["places"])
