@@ -3,9 +3,9 @@
 from .client import AsyncClient, Client
 from .credentials import Credentials
 from .errors import EarsightError
-from .events import Answer, Caption, Event, Object, Ready, Scene, Scores, Sound, Status
+from .events import Answer, Caption, Event, Object, Ready, Scene, Scores, Sound, Speech, Status
 from .media import Ask, AudioFormat, Packet, SetVerbosity, SoundOptions
-from .requests import Description, Filter
+from .requests import Description, Filter, Transcript
 
 __all__ = [
     "Answer",
@@ -27,5 +27,7 @@ __all__ = [
     "SetVerbosity",
     "Sound",
     "SoundOptions",
+    "Speech",
     "Status",
+    "Transcript",
 ]

@@ -31,11 +31,13 @@ from .requests import (
     Description,
     Filter,
     Result,
+    Transcript,
     UnaryCall,
     cameras_call,
     describe_call,
     frame_call,
     subscribe_request,
+    transcribe_call,
 )
 from .sources.opening import open_source
 
@@ -167,6 +169,10 @@ class Client(_BaseClient):
     ) -> Description:
         return self._call(describe_call(image, camera, question, brief, detail))
 
+    def transcribe(self, pcm: bytes, sample_rate: int, language: str = "") -> Transcript:
+        """What is said in at most 30 s of signed 16-bit little-endian mono samples."""
+        return self._call(transcribe_call(pcm, sample_rate, language))
+
     def _call(self, call: UnaryCall[Result]) -> Result:
         with self._translating_errors():
             return call.result(getattr(self._stub, call.method)(call.request))
@@ -270,6 +276,9 @@ class AsyncClient(_BaseClient):
         detail: bool = False,
     ) -> Description:
         return await self._call(describe_call(image, camera, question, brief, detail))
+
+    async def transcribe(self, pcm: bytes, sample_rate: int, language: str = "") -> Transcript:
+        return await self._call(transcribe_call(pcm, sample_rate, language))
 
     async def _call(self, call: UnaryCall[Result]) -> Result:
         with self._translating_errors():

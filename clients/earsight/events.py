@@ -51,6 +51,7 @@ class Caption(_Span):
 
     text: str
     retracted: bool = False
+    captioner: str = ""  # The quicker one that wrote it, if the server was too busy for the usual.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +82,14 @@ class Object(_Span):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Speech(_Span):
+    """Something that was said. The closing has no text if it was not speech after all."""
+
+    text: str
+    language: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Scores(_Event):
     """Raw scores of sounds, highest first. Sent only if `SoundOptions.top_scores` is set."""
 
@@ -96,6 +105,7 @@ class Status(_Event):
     start: float
     code: str
     text: str
+    looking_for: list[str] = field(default_factory=list, hash=False)  # What "found" has left.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,9 +118,11 @@ class Answer(_Event):
     text: str
     outcome: Outcome = "answered"  # Provisional until `final`.
     boxes: list[Box] = field(default_factory=list, hash=False)
+    wants_still: bool = False  # If so, ask again with the still that was offered.
+    looking_for: list[str] = field(default_factory=list, hash=False)  # If `final`.
 
 
-Event = Ready | Caption | Sound | Scene | Object | Scores | Status | Answer
+Event = Ready | Caption | Sound | Scene | Object | Speech | Scores | Status | Answer
 _KINDS: dict[str, type[Event]] = {kind.__name__.lower(): kind for kind in get_args(Event)}
 
 

@@ -5,7 +5,7 @@ from enum import IntEnum
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from .events import Answer, Caption, Event, Object, Ready, Scene, Scores, Sound, Status
+from .events import Answer, Caption, Event, Object, Ready, Scene, Scores, Sound, Speech, Status
 
 
 class Rank(IntEnum):
@@ -60,6 +60,8 @@ KINDS: dict[type[Event], Kind] = {
     Object: Kind(
         "object", _placed, is_span=True, heading="object", closing="left", subtitle="[In view: {}]"
     ),
+    # It is not spoken, since the wearer has heard it.
+    Speech: Kind("speech", is_span=True, heading="said", subtitle="{}"),
     Scores: Kind("scores", _score_list, heading="scores"),
     Status: Kind("status", heading="status", subtitle="[{}]", rank=Rank.FAULT),
     Answer: Kind("answer", heading="answer", rank=Rank.ANSWER),
@@ -80,4 +82,5 @@ def kind_of(event: Event) -> Kind:
 
 
 def is_retracted(event: Event) -> bool:
-    return getattr(event, "retracted", False)
+    is_no_speech = isinstance(event, Speech) and event.final and not event.text
+    return is_no_speech or getattr(event, "retracted", False)

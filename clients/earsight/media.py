@@ -31,6 +31,7 @@ class Packet:
     kind: Literal["video", "audio"]
     time: float  # In seconds, on any clock that both tracks share.
     data: bytes
+    own_voice: bool = False  # Such audio is heard for sounds, but is not written down as speech.
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Ask:
     question: str = ""
     still: bytes = b""  # An image file to read in detail, in place of the latest frame.
     id: int = 0
+    offers_still: bool = False  # A question about print is then answered with `wants_still`.
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ class Options(TypedDict, total=False):
     captioner: str
     sounds: SoundOptions | None
     objects: bool | Sequence[str]  # Whether to be told of objects, or the labels to be told of.
+    speech: bool
+    language: str  # That of the speech, such as "en". Empty finds it.
     overlapping: bool
     verbosity: Verbosity
     rotate: int | None  # Degrees clockwise. Either this or `mirror` replaces the metadata's own.
@@ -82,6 +86,7 @@ class StreamOptions(Options, total=False):
     audio: AudioFormat | None
     heartbeat_seconds: float
     resume_key: str  # A live stream takes the place of an earlier one that had this key.
+    looking_for: Sequence[str]  # As a lost stream last told it.
 
 
 def config_request(live: bool, **options: Unpack[StreamOptions]) -> pb.WatchRequest:
@@ -95,6 +100,7 @@ def config_request(live: bool, **options: Unpack[StreamOptions]) -> pb.WatchRequ
         verbosity=verbosity_value(options.get("verbosity", "normal")),
         heartbeat_seconds=options.get("heartbeat_seconds", 0),
         resume_key=options.get("resume_key", ""),
+        looking_for=options.get("looking_for", ()),
     )
     # An unknown codec goes as unspecified, and the server names those that it takes.
     if video := options.get("video"):
@@ -110,6 +116,8 @@ def config_request(live: bool, **options: Unpack[StreamOptions]) -> pb.WatchRequ
     if objects := options.get("objects"):
         labels = () if objects is True else [objects] if isinstance(objects, str) else objects
         config.objects.CopyFrom(pb.ObjectOptions(labels=labels))
+    if options.get("speech"):
+        config.speech.CopyFrom(pb.SpeechOptions(language=options.get("language", "")))
     rotate, mirror = options.get("rotate"), options.get("mirror", False)
     if rotate is not None or mirror:
         config.orientation.CopyFrom(pb.Orientation(rotate=(rotate or 0) % 360, mirror=mirror))
@@ -118,11 +126,11 @@ def config_request(live: bool, **options: Unpack[StreamOptions]) -> pb.WatchRequ
 
 def media_requests(item: Media) -> Iterator[pb.WatchRequest]:
     if isinstance(item, Packet):
-        packet = pb.Packet(timestamp_us=round(item.time * 1e6))
+        packet = pb.Packet(timestamp_us=round(item.time * 1e6), own_voice=item.own_voice)
         setattr(packet, item.kind, item.data)
         yield pb.WatchRequest(packet=packet)
     elif isinstance(item, Ask):
-        yield pb.WatchRequest(ask=pb.Ask(id=item.id, question=item.question, still=item.still))
+        yield pb.WatchRequest(ask=pb.Ask(**vars(item)))
     elif isinstance(item, SetVerbosity):
         yield pb.WatchRequest(verbosity=verbosity_value(item.verbosity))
     else:

@@ -50,6 +50,13 @@ class Description(_TextAndCondition):
         return description
 
 
+class Transcript(NamedTuple):
+    """The reply to `transcribe`."""
+
+    text: str  # Empty if there was no speech.
+    language: str
+
+
 class UnaryCall(NamedTuple, Generic[Result]):
     """A request with one reply, and how to read that. Either client can make the call."""
 
@@ -75,6 +82,11 @@ def cameras_call() -> UnaryCall[dict[str, bool]]:
 def frame_call(camera: str, seq: str) -> UnaryCall[bytes]:
     request = pb.GetFrameRequest(camera=camera, seq=seq)
     return UnaryCall("GetFrame", request, lambda reply: reply.jpeg)
+
+
+def transcribe_call(pcm: bytes, sample_rate: int, language: str) -> UnaryCall[Transcript]:
+    request = pb.TranscribeRequest(pcm=pcm, sample_rate=sample_rate, language=language)
+    return UnaryCall("Transcribe", request, lambda reply: Transcript(reply.text, reply.language))
 
 
 def describe_call(

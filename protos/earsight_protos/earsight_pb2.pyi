@@ -235,6 +235,7 @@ class Ask(_message.Message):
     ID_FIELD_NUMBER: _builtins.int
     QUESTION_FIELD_NUMBER: _builtins.int
     STILL_FIELD_NUMBER: _builtins.int
+    OFFERS_STILL_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """Any number. Its answers repeat it."""
     question: _builtins.str
@@ -243,16 +244,19 @@ class Ask(_message.Message):
     """An image file to use in place of the stream's latest frame. It is read in tiles,
     so small print is more legible, and the answer takes longer.
     """
+    offers_still: _builtins.bool
+    """The client could send a `still`. A question about print then gets `Answer.wants_still`."""
     def __init__(
         self,
         *,
         id: _builtins.int = ...,
         question: _builtins.str = ...,
         still: _builtins.bytes = ...,
+        offers_still: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "question", b"question", "still", b"still"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "offers_still", b"offers_still", "question", b"question", "still", b"still"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -279,6 +283,7 @@ class StreamConfig(_message.Message):
     RESUME_KEY_FIELD_NUMBER: _builtins.int
     OBJECTS_FIELD_NUMBER: _builtins.int
     SPEECH_FIELD_NUMBER: _builtins.int
+    LOOKING_FOR_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Repeated in every response. At most 256 characters; the server picks one if it is empty."""
     mode: Global___Mode.ValueType
@@ -321,6 +326,10 @@ class StreamConfig(_message.Message):
     def speech(self) -> Global___SpeechOptions:
         """Set it, even to nothing, to be told what is said. A bundle without a speech model refuses it."""
 
+    @_builtins.property
+    def looking_for(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """At most 4 things to look out for from the start: the last `looking_for` of a lost stream."""
+
     def __init__(
         self,
         *,
@@ -337,10 +346,11 @@ class StreamConfig(_message.Message):
         resume_key: _builtins.str = ...,
         objects: Global___ObjectOptions | None = ...,
         speech: Global___SpeechOptions | None = ...,
+        looking_for: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "objects", b"objects", "orientation", b"orientation", "sounds", b"sounds", "speech", b"speech", "video", b"video"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "captioner", b"captioner", "heartbeat_seconds", b"heartbeat_seconds", "mode", b"mode", "name", b"name", "objects", b"objects", "orientation", b"orientation", "overlapping", b"overlapping", "resume_key", b"resume_key", "sounds", b"sounds", "speech", b"speech", "verbosity", b"verbosity", "video", b"video"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "captioner", b"captioner", "heartbeat_seconds", b"heartbeat_seconds", "looking_for", b"looking_for", "mode", b"mode", "name", b"name", "objects", b"objects", "orientation", b"orientation", "overlapping", b"overlapping", "resume_key", b"resume_key", "sounds", b"sounds", "speech", b"speech", "verbosity", b"verbosity", "video", b"video"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -547,22 +557,28 @@ class Packet(_message.Message):
     TIMESTAMP_US_FIELD_NUMBER: _builtins.int
     VIDEO_FIELD_NUMBER: _builtins.int
     AUDIO_FIELD_NUMBER: _builtins.int
+    OWN_VOICE_FIELD_NUMBER: _builtins.int
     timestamp_us: _builtins.int
     """When it was captured, in microseconds, on any clock that both tracks share."""
     video: _builtins.bytes
     """In the format of `StreamConfig.video`."""
     audio: _builtins.bytes
     """In the format of `StreamConfig.audio`."""
+    own_voice: _builtins.bool
+    """Set on audio that holds the client's own voice, or a question spoken to it. It is heard for
+    sounds and dangers, but not written down as speech.
+    """
     def __init__(
         self,
         *,
         timestamp_us: _builtins.int = ...,
         video: _builtins.bytes = ...,
         audio: _builtins.bytes = ...,
+        own_voice: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "data", b"data", "video", b"video"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "data", b"data", "timestamp_us", b"timestamp_us", "video", b"video"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "data", b"data", "own_voice", b"own_voice", "timestamp_us", b"timestamp_us", "video", b"video"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_data: _TypeAlias = _typing.Literal["video", "audio"]  # noqa: Y015
     _WhichOneofArgType_data: _TypeAlias = _typing.Literal["data", b"data"]  # noqa: Y015
@@ -732,6 +748,7 @@ class Caption(_message.Message):
     FINAL_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     RETRACTED_FIELD_NUMBER: _builtins.int
+    CAPTIONER_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """Unique among the stream's spans: its captions, sounds, scenes, objects and speech."""
     start: _builtins.float
@@ -744,6 +761,8 @@ class Caption(_message.Message):
     """One short sentence. The closing may revise it."""
     retracted: _builtins.bool
     """Set on a closing if the opening was a mistake: nothing new had begun."""
+    captioner: _builtins.str
+    """Set if the server was too busy for the stream's own captioner: the quicker one that wrote it."""
     def __init__(
         self,
         *,
@@ -753,10 +772,11 @@ class Caption(_message.Message):
         final: _builtins.bool = ...,
         text: _builtins.str = ...,
         retracted: _builtins.bool = ...,
+        captioner: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "final", b"final", "id", b"id", "retracted", b"retracted", "start", b"start", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["captioner", b"captioner", "end", b"end", "final", b"final", "id", b"id", "retracted", b"retracted", "start", b"start", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1009,6 +1029,7 @@ class Status(_message.Message):
     START_FIELD_NUMBER: _builtins.int
     CODE_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
+    LOOKING_FOR_FIELD_NUMBER: _builtins.int
     start: _builtins.float
     """When the change happened."""
     code: _builtins.str
@@ -1019,16 +1040,21 @@ class Status(_message.Message):
     """
     text: _builtins.str
     """The same as a sentence, fit to be spoken."""
+    @_builtins.property
+    def looking_for(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For "found": what is still looked out for."""
+
     def __init__(
         self,
         *,
         start: _builtins.float = ...,
         code: _builtins.str = ...,
         text: _builtins.str = ...,
+        looking_for: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "start", b"start", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "looking_for", b"looking_for", "start", b"start", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1068,6 +1094,8 @@ class Answer(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     OUTCOME_FIELD_NUMBER: _builtins.int
     BOXES_FIELD_NUMBER: _builtins.int
+    WANTS_STILL_FIELD_NUMBER: _builtins.int
+    LOOKING_FOR_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """That of the `Ask`."""
     start: _builtins.float
@@ -1078,9 +1106,15 @@ class Answer(_message.Message):
     """All the words so far. Later answers only add to it."""
     outcome: Global___Outcome.ValueType
     """How it turned out. Provisional until `final`."""
+    wants_still: _builtins.bool
+    """Set on a final answer without words, if `Ask.offers_still` was: ask again, with a still."""
     @_builtins.property
     def boxes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Box]:
         """Where the things or the lines of print that it speaks of are."""
+
+    @_builtins.property
+    def looking_for(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """On a final answer: all that the stream has been asked to look out for, and has not found."""
 
     def __init__(
         self,
@@ -1091,10 +1125,12 @@ class Answer(_message.Message):
         text: _builtins.str = ...,
         outcome: Global___Outcome.ValueType = ...,
         boxes: _abc.Iterable[Global___Box] | None = ...,
+        wants_still: _builtins.bool = ...,
+        looking_for: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["boxes", b"boxes", "final", b"final", "id", b"id", "outcome", b"outcome", "start", b"start", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["boxes", b"boxes", "final", b"final", "id", b"id", "looking_for", b"looking_for", "outcome", b"outcome", "start", b"start", "text", b"text", "wants_still", b"wants_still"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

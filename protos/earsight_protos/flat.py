@@ -7,6 +7,8 @@ from typing import Any
 
 from . import earsight_pb2 as pb
 
+RARE = ("time", "retracted", "captioner", "wants_still", "looking_for")
+
 
 def event_of(response: pb.WatchResponse) -> Any:
     return getattr(response, response.WhichOneof("event") or "heartbeat")
@@ -39,8 +41,8 @@ def _plain(described: Any, value: Any) -> Any:
 
 
 def flat_json(values: dict[str, Any]) -> str:
-    """Leaves out `time` and `retracted` where they say nothing."""
-    kept = {k: v for k, v in values.items() if v or k not in ("time", "retracted")}
+    """Leaves out the fields in RARE where they say nothing."""
+    kept = {k: v for k, v in values.items() if v or k not in RARE}
     return json.dumps(kept, default=_iso)
 
 

@@ -19,6 +19,8 @@ class Code(StrEnum):
     OFFLINE = "offline"
     ONLINE = "online"
     MISSED = "missed"
+    NOT_STORING = "not_storing"
+    STORING = "storing"
     FOUND = "found"
 
 
@@ -44,6 +46,8 @@ MEANINGS: dict[str, Meaning] = {
     Code.OFFLINE: Meaning("view", True, "The camera is not answering."),
     Code.ONLINE: Meaning("view", False, "The camera is back."),
     Code.MISSED: Meaning("history", False, "Some events were missed."),
+    Code.NOT_STORING: Meaning("store", True, "Events are not being stored. Live ones go on."),
+    Code.STORING: Meaning("store", False, "Events are being stored again."),
     Code.FOUND: Meaning("found", False, ""),  # Its text says what, and where.
 }
 

@@ -10,7 +10,14 @@ from prometheus_client import (
 )
 
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 1.5, 2, 3, 5, 10, 30)
-DROPS = ("damaged_packet", "stale_step", "stale_object_step", "stale_caption", "unread_event")
+DROPS = (
+    "damaged_packet",
+    "stale_step",
+    "stale_object_step",
+    "stale_caption",
+    "stale_speech",
+    "unread_event",
+)
 
 
 class Metrics:

@@ -7,7 +7,10 @@ from collections.abc import Iterable
 from earsight.events import Event
 from earsight.kinds import AnyEvent, is_retracted, kind_of
 
+from .line_breaks import width
+
 QUIET_SECONDS = 1.0
+JOINERS = "\u200c\u200d"  # They print nothing, but Persian and Indic words are spelt with them.
 
 
 def _clock(seconds: float) -> str:
@@ -46,17 +49,17 @@ def _line(when: str, heading: str, text: str) -> str:
 
 def printable(text: str) -> str:
     """A caption can quote what the camera saw, so it must not be able to drive the terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+    return "".join(each if each.isprintable() or each in JOINERS else " " for each in text)
 
 
 class ProgressLine:
     """How far into a recording the server is. It shows only on a terminal, and only when the
     wait is long enough to wonder about."""
 
-    def __init__(self, seconds: float | None, wanted: bool) -> None:
+    def __init__(self, seconds: float | None, wanted: bool, at_once: bool = False) -> None:
         self.position, self._seconds = 0.0, seconds
         self._wanted, self._shown = wanted and sys.stderr.isatty(), ""
-        self._due: float | None = None
+        self._due = time.monotonic() if at_once else None
 
     def advance(self, position: float) -> None:
         self.position = max(self.position, position)
@@ -65,17 +68,21 @@ class ProgressLine:
 
     def redraw(self) -> None:
         if self._wanted and self._due and time.monotonic() >= self._due:
-            text = _clock(self.position)
-            if self._seconds:
-                text += f" of {_clock(self._seconds)} ({min(self.position / self._seconds, 1):.0%})"
-            self._write(text)
+            self._write(self.text())
+
+    def text(self) -> str:
+        text = _clock(self.position)
+        if self._seconds:
+            text += f" of {_clock(self._seconds)} ({min(self.position / self._seconds, 1):.0%})"
+        return text
 
     def clear(self) -> None:
         if self._shown:
             self._write("")
 
     def _write(self, text: str) -> None:
-        print(f"\r{text:<{len(self._shown)}}\r", end="", file=sys.stderr, flush=True)
+        spaces = " " * (width(self._shown) - width(text))
+        print(f"\r{text}{spaces}\r", end="", file=sys.stderr, flush=True)
         self._shown = text
 
 

@@ -21,6 +21,7 @@ KINDS: dict[type, Kind] = {
     pb.Sound: Kind("sound", is_span=True, words="label", verbosity=pb.VERBOSITY_BRIEF),
     pb.Scene: Kind("scene", is_span=True, words="label", verbosity=pb.VERBOSITY_NORMAL),
     pb.Object: Kind("object", is_span=True, words="label", verbosity=pb.VERBOSITY_NORMAL),
+    pb.Speech: Kind("speech", is_span=True, words="text", verbosity=pb.VERBOSITY_BRIEF),
     pb.Scores: Kind("scores"),
     pb.Status: Kind("status", words="text"),
     pb.Answer: Kind("answer", words="text"),

@@ -149,6 +149,8 @@ class Call:
             elif item.HasField("verbosity"):
                 self._emitter.verbosity = checked_verbosity(item.verbosity)
             else:
+                if item.packet.HasField("audio"):
+                    self.state.sound.own_voice = item.packet.own_voice
                 yield item
 
     async def _read(self, requests: AsyncIterator[pb.WatchRequest]) -> None:

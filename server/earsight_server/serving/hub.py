@@ -119,6 +119,13 @@ class Hub:
         with self._descriptions.one(caller.grant):
             return await self._backend.describe(request, caller.asker)
 
+    async def transcribe(
+        self, request: pb.TranscribeRequest, caller: Caller
+    ) -> pb.TranscribeResponse:
+        self._require_serving()
+        with self._descriptions.one(caller.grant):
+            return await self._backend.transcribe(request)
+
     @asynccontextmanager
     async def _in_place_of_earlier(self, key: str, caller: Caller) -> AsyncIterator[None]:
         """A stream whose link is cut stays open here for long after its client has given it up."""

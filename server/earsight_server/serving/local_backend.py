@@ -21,6 +21,7 @@ from earsight_server.media.picture import Picture
 from earsight_server.media.stills import still
 from earsight_server.pipeline.questions.answering import answer, reply_fields
 from earsight_server.pipeline.questions.inquiry import Inquiry
+from earsight_server.pipeline.speech.recording import transcribe
 from earsight_server.runtime.memory import collect_garbage
 from earsight_server.runtime.reloading import Reloader
 from earsight_server.runtime.scheduler import Asker
@@ -115,7 +116,7 @@ class LocalBackend:
                 del self._pullers[camera]
 
     async def picture(self, camera: str) -> bytes:
-        return await asyncio.to_thread(self._picture(camera).jpeg)
+        return await asyncio.to_thread(lambda: self._picture(camera).jpeg())
 
     async def describe(self, request: pb.DescribeRequest, asker: Asker) -> pb.DescribeResponse:
         given_up = threading.Event()
@@ -134,6 +135,13 @@ class LocalBackend:
         finally:
             given_up.set()
 
+    async def transcribe(self, request: pb.TranscribeRequest) -> pb.TranscribeResponse:
+        def work() -> pb.TranscribeResponse:
+            with self._reloader.lease() as engine:
+                return transcribe(engine, request)
+
+        return await asyncio.wrap_future(self._describers.submit(work))
+
     async def families(self) -> list[Metric]:
         self.metrics.capacity.set(self.capacity)
         self.metrics.load.set(self._admission.load(time.monotonic()) / self.capacity)
@@ -149,7 +157,7 @@ class LocalBackend:
         return list(self.metrics.registry.collect())
 
     def _picture(self, camera: str) -> Picture:
-        if not ((puller := self._pullers.get(camera)) and (picture := puller.state.picture.get())):
+        if not ((puller := self._pullers.get(camera)) and (picture := puller.present_picture())):
             raise Unavailable(f"the camera {camera} has no picture now")
         return picture
 

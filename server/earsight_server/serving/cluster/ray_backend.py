@@ -135,6 +135,9 @@ class RayBackend:
             return await self._owner(request.camera).ask((request, asker))
         return await reached(self._handle.describe.remote(request, asker), None)
 
+    async def transcribe(self, request: pb.TranscribeRequest) -> pb.TranscribeResponse:
+        return await reached(self._handle.transcribe.remote(request), None)
+
     async def families(self) -> list[Metric]:
         """This process's, and each replica's under its rank."""
         merged = {family.name: family for family in self.metrics.registry.collect()}

@@ -96,6 +96,9 @@ class Replica:
     async def describe(self, request: pb.DescribeRequest, asker: Asker) -> Any:
         return await _or_fault(self._local.describe(request, asker))
 
+    async def transcribe(self, request: pb.TranscribeRequest) -> Any:
+        return await _or_fault(self._local.transcribe(request))
+
     async def call(self, key: str, subject: Watched | str) -> AsyncIterator[Any]:
         """A stream's responses, or a camera's events."""
         logs.stream_id.set(key)
