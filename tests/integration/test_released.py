@@ -79,12 +79,13 @@ def test_answers_still_belong_to_their_clips_and_teach_the_same_sounds(released)
     bundle = Bundle.open(released / "bundle")
     lesson = Lesson(home, work, METHODS["embedding"], bundle, len(stored["answers"]), 0)
     assert {lesson.clips[n].name: label for n, label in lesson.answers.items()} == stored["answers"]
-    assert (lesson.questions(), lesson.answer_file.dangers) == ([], ["Kettle"])
+    assert (lesson.questions(), lesson.answer_file.stored.dangers) == ([], ["Kettle"])
     # By this name, teaching again replaces the bundle's model and does not add a second.
-    assert [each.name for each in bundle.manifest.taught] == [f"taught-{lesson.answer_file.lesson}"]
-    classifier, _ = lesson.learn()
+    assert [each.name for each in bundle.manifest.taught] == [f"taught-{stored['lesson']}"]
+    assert lesson.answer_file.stored.lesson == stored["lesson"]
+    recogniser, _ = lesson.learn()
     for clip, label in lesson.answers.items():
-        assert classifier.verdict(lesson.pool.scaled([clip])[0]) == label
+        assert recogniser.told(clip) == {label} - {"None of these"}
 
 
 def test_features_open_with_their_captions_and_the_network_that_made_them(tmp_path):

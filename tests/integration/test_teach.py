@@ -1,8 +1,6 @@
 """`earsight teach`, through its CSV file and its page, and what the server then hears."""
 
 import csv
-import json
-import os
 import re
 import shutil
 import subprocess
@@ -11,26 +9,28 @@ import urllib.request
 
 import numpy as np
 import pytest
+import torch
 from playwright.sync_api import expect, sync_playwright
 
 from earsight import AudioFormat, Client
 from earsight_export.bundle.build import Recipe, build_sounds
 from earsight_export.bundle.publish import amend, publish
 from earsight_export.exporters import taught
+from earsight_models.sound import synthesis
 from earsight_models.teaching import clips
-from earsight_models.teaching.answers import AnswerFile
-from earsight_models.teaching.classifier import NONE
 from earsight_models.teaching.lesson import Lesson
 from earsight_models.teaching.methods import METHODS
+from earsight_models.teaching.neighbours import Neighbours
 from earsight_models.teaching.spreadsheet import ask_by_sheet, read_sheet
+from earsight_models.teaching.tunes import Tune
 from earsight_protos.bundle_pb2 import Manifest, SoundLabel, SoundModel
-from earsight_server.errors import BadInput, BadSetup
+from earsight_server.errors import BadInput
 from earsight_server.inference.sound import SoundScorer, at_rest
 from earsight_server.media.audio import HOP_SAMPLES, Windows, read_audio
 from earsight_server.pipeline.audio.labels import taught_labels
 from earsight_server.runtime.bundle import Bundle
 from earsight_server.runtime.graph import Graph
-from tests.support import household, media
+from tests.support import chimes, household, media
 from tests.support.running import COMMAND, DIRECT, Server, earsight, sounds
 
 UNSEEN = ["thud", "Kettle", "whir", "Doorbell", "whir", "Doorbell", "thud", "Kettle"]
@@ -49,9 +49,9 @@ def answer_at(text):
 def fill(sheet):
     """As a spreadsheet saves it where the comma is the decimal mark."""
     with sheet.open(encoding="utf-8-sig", newline="") as file:
-        rows = list(csv.DictReader(file))
+        rows = list(csv.DictReader(file, delimiter=";" if ";" in sheet.read_text("utf-8") else ","))
     with sheet.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.DictWriter(file, [*rows[0], "notes"], delimiter=";")
+        writer = csv.DictWriter(file, list(rows[0] | {"notes": ""}), delimiter=";")
         writer.writeheader()
         writer.writerows(row | {"label": answer_at(row["at"]), "notes": "mine"} for row in rows)
     return rows
@@ -67,7 +67,14 @@ def test_two_sounds_taught_from_ten_answers_are_tagged_in_unseen_audio(home, own
     assert len(rows) == 10
     assert all((tmp_path / row["clip"]).exists() and row["recording"][0] == "." for row in rows)
     result = earsight(*command, "--danger", "kettle")
-    assert int(re.search(r"Expected accuracy: (\d+)%", result.stdout)[1]) >= 70, result.stderr
+    assert "Clips that wait for an answer" in result.stdout, result.stderr
+    assert taught_labels(Bundle.open(own_models).manifest) == ["Doorbell", "Kettle"]
+    assert re.search(r"^Kettle \(danger\)\. (Expected acc|Not tested)", result.stdout, re.MULTILINE)
+    while (
+        fill(sheet) and ask_by_sheet(lesson := lesson_of(home, own_models, "fused"), sheet).waiting
+    ):
+        pass
+    assert [each[:4] for each in lesson.learn()[1]] == [("Doorbell", 8, 8, 0), ("Kettle", 8, 8, 0)]
 
     others = np.concatenate([media.beeps(3), media.silence(3), read_audio(media.SAMPLE, 7)])
     packets = media.pcm_packets(np.concatenate([household.recording(UNSEEN, 9), others]))
@@ -99,17 +106,19 @@ def test_each_kind_of_method_is_served_as_it_was_trained(method, home, models, t
     lesson = lesson_of(home, models, method, 24)
     while asked := lesson.questions():
         lesson.answer_file.record({clip.name: answer_at(clip.clock) for clip in asked})
-    classifier, _ = lesson.learn()
-    model = taught.export_taught(tmp_path, lesson, classifier)
+    recogniser, _ = lesson.learn()
+    model = taught.export_taught(tmp_path, lesson, recogniser)
     graph = Graph(tmp_path / model.graph)
     _, samples = next(clips.cut(lesson.clips[0].path))
     for number, clip in enumerate(samples[:3]):
         ear = SoundScorer(model, graph.one, at_rest(model, graph))
         served = [ear.hear(w)["scores"] for _, w in Windows(model.window, HOP_SAMPLES).add(clip)]
-        expected = classifier(lesson.pool.scaled([number])[0]).numpy()
+        padded = np.pad(clip, (Tune.window, 0))
+        tunes = Tune().of(np.stack([padded[end:][: Tune.window] for end in clips.VIEW_ENDS]))
+        expected = recogniser(*map(torch.tensor, (lesson.pool.views[number], tunes))).numpy()
         at_views = [served[end // HOP_SAMPLES - 1] for end in clips.VIEW_ENDS]
         assert np.array(at_views) == pytest.approx(expected, abs=0.05)
-    assert classifier.verdict(lesson.pool.scaled([0])[0]) == "Doorbell"
+    assert recogniser.told(0) == {"Doorbell"}
 
 
 @pytest.mark.slow
@@ -118,17 +127,10 @@ def test_the_page_works_from_the_keyboard_and_resumes_after_a_crash(home, own_mo
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     assert chromium, "the tests need Chromium: see docs/development.md"
 
-    def answer(page, number):
-        expect(page.get_by_role("status")).to_contain_text(f"Clip {number} of 10")
-        label = answer_at(page.inner_text("#source"))
-        known = [
-            text.split(maxsplit=1)[1] for text in page.locator("#labels button").all_inner_texts()
-        ]
-        if label in known or label == "none":
-            page.keyboard.press(str(["none", *known].index(label)))
-        else:
-            page.keyboard.type(f"n{label}\n")
-        expect(page.get_by_role("status")).not_to_contain_text(f"Clip {number} of 10")
+    def answer(page):
+        before = page.inner_text("#status")
+        page.keyboard.type(answer_at(page.inner_text("#source")) + "\n")
+        expect(page.get_by_role("status")).not_to_have_text(before, timeout=30_000)
 
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium).new_page()
@@ -147,17 +149,15 @@ def test_the_page_works_from_the_keyboard_and_resumes_after_a_crash(home, own_mo
                         DIRECT.open(urllib.request.Request(address, headers=headers))
                 page.goto(url)
                 expect(page.get_by_role("status")).to_contain_text("Clip 1 of 10")
-                page.keyboard.type("n=1+1\n")
+                page.keyboard.type("=1+1\n")
                 expect(page.get_by_role("alert")).to_contain_text("Not saved")
                 page.fill("#name", "a <img src=x>")
                 page.keyboard.press("Enter")
                 expect(page.locator("#labels button")).to_have_text("1 a <img src=x>")
-                page.keyboard.press("b")
+                page.keyboard.press("ArrowLeft")
                 expect(page.locator("audio")).to_have_js_property("duration", 1.75)
-                if folder := os.environ.get("EARSIGHT_SCREENSHOTS"):
-                    page.screenshot(path=f"{folder}/teach.png", full_page=True)
-                for number in range(1, 5):
-                    answer(page, number)
+                for _ in range(4):
+                    answer(page)
             finally:
                 first.kill()
         page.keyboard.press("0")
@@ -166,22 +166,98 @@ def test_the_page_works_from_the_keyboard_and_resumes_after_a_crash(home, own_mo
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as second:
             try:
                 page.goto(second.stdout.readline().split()[-1])
-                for number in range(5, 11):
-                    answer(page, number)
-                page.keyboard.press("f")
-                assert "Expected accuracy" in second.communicate(timeout=200)[0]
+                expect(page.get_by_role("status")).to_contain_text("Clip 5 of 10")
+                while page.is_visible("#question"):
+                    answer(page)
+                page.wait_for_timeout(600)
+                page.press("#finish", "Enter")
+                results = page.locator("#results li")
+                expect(results).to_contain_text(["Doorbell. Exp", "Kettle. Exp"], timeout=200_000)
+                assert results.first.inner_text() in second.communicate(timeout=60)[0]
             finally:
                 second.kill()
+
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as reopened:
+            try:
+                page.goto(reopened.stdout.readline().split()[-1])
+                expect(page.get_by_role("status")).to_have_text("Every question is answered.")
+                expect(page.locator("#clips li", has_text="Doorbell")).to_have_count(8)
+            finally:
+                reopened.kill()
     assert taught_labels(Bundle.open(own_models).manifest) == ["Doorbell", "Kettle"]
+
+
+def test_a_doorbell_is_told_and_chimes_like_it_are_not(own_models, tmp_path):
+    rng = np.random.default_rng(0)
+    bell = chimes.ding_dong(rng)
+    near = chimes.similar(bell, rng)
+    own = {"Doorbell": bell, "chime": near["another bell"], "ping": near["a ping"]}
+    pairs = [(name, each.samples) for name, each in own.items()] * 5
+    pairs += [("machine", synthesis.machine(rng, 1)) for _ in range(25)]
+    script = chimes.Script.shuffled(pairs, rng)
+    household.write(tmp_path / "home/a.wav", chimes.recording(script.sounds, rng))
+    lesson = lesson_of(tmp_path / "home", own_models, "fused", budget=8)
+    script.answer(lesson, ["Doorbell"])
+    recogniser, [accuracy] = lesson.learn()
+    assert accuracy[:4] == ("Doorbell", 5, 5, 0)
+    amend(
+        own_models, lambda to, m: taught.add_taught(m, taught.export_taught(to, lesson, recogniser))
+    )
+
+    others = [*near.values(), *(c for _ in range(2) for c in chimes.similar(bell, rng).values())]
+    with Server(own_models) as server, Client(server.address) as client:
+        told = chimes.told(client, [c.samples for c in [bell] * 20 + others], ["Doorbell"], rng)
+    assert sum(map(bool, told[:20])) >= 19
+    assert sum(map(bool, told[20:])) <= 1
+
+
+def test_a_new_recording_brings_questions_about_what_is_new_in_it(home, models):
+    lesson = lesson_of(home, models, "fused")
+    while asked := lesson.questions():
+        lesson.answer_file.record({clip.name: answer_at(clip.clock) for clip in asked})
+    rng = np.random.default_rng(0)
+    chime = chimes.Chime(660, (0, -4), 0.3, 2, (1, 2.4, 3, 4.5))  # It has the doorbell's notes.
+    script = chimes.Script(["chime"] * 3, [chime.samples] * 3)
+    new = household.write(home / "new.wav", chimes.recording(script.sounds, rng))
+
+    asked = (lesson := lesson_of(home, models, "fused")).questions()
+    assert "chime" in [script.at(clip.place) for clip in asked if clip.path == new]
+    assert lesson_of(home, models, "fused").questions() == asked  # They wait until answered.
+    added = [number for number, clip in enumerate(lesson.clips) if clip.path == new]
+    inherited = Neighbours(lesson.pool.points, lesson.answers).labels()
+    assert "Doorbell" not in map(inherited.get, added)
+    while asked := lesson.questions():
+        lesson.answer_file.record(
+            {c.name: "none" if c.path == new else answer_at(c.clock) for c in asked}
+        )
+    recogniser, _ = lesson.learn()
+    assert not any(map(recogniser.told, added))
+
+
+def test_an_old_sheet_undoes_no_correction_and_each_change_is_told(home, models, tmp_path, caplog):
+    sheet, lesson = tmp_path / "labels.csv", lesson_of(home, models, budget=4)
+    ask_by_sheet(lesson, sheet)
+    first, second, *_ = read_sheet(sheet)
+    sheet.write_text(f"clip,label\n{first},Cat\n{second},Cat\n")
+    assert ask_by_sheet(lesson, sheet).taken == 2
+    lesson.answer_file.record({first: "Dog"})
+
+    sheet.write_text(f"clip,label\n{first},Cat\n{second},DOG.\n")
+    lesson = lesson_of(home, models, budget=4)
+    assert ask_by_sheet(lesson, sheet).taken == 1
+    assert lesson.answer_file.stored.answers == {first: "Dog", second: "Dog"}
+    assert f"calls {first} 'Cat', but your later answer 'Dog' is kept" in caplog.text
+    assert f"changed {second} from 'Cat' to 'Dog'" in caplog.text
 
 
 def test_more_questions_are_added_to_a_sheet_without_harming_it(home, models, tmp_path):
     sheet = tmp_path / "labels.csv"
-    assert ask_by_sheet(lesson_of(home, models, budget=4), sheet) == 4
+    assert ask_by_sheet(lesson_of(home, models, budget=4), sheet).added == 4
     fill(sheet)
     before = sheet.read_bytes()
     (home / "=0 é.wav").rename(home / "renamed.wav")
-    assert ask_by_sheet(lesson := lesson_of(home, models, budget=7), sheet) == 3
+    lesson = lesson_of(home, models, budget=7)
+    assert ask_by_sheet(lesson, sheet).added == 3
     assert sheet.read_bytes().startswith(before)
     assert (len(lesson.answers), len(read_sheet(sheet))) == (4, 7)
 
@@ -215,15 +291,6 @@ def test_an_ambiguous_sheet_is_refused_with_its_cause(content, cause, tmp_path):
     (tmp_path / "a.csv").write_bytes(content)
     with pytest.raises(BadInput, match=cause):
         read_sheet(tmp_path / "a.csv")
-
-
-def test_answers_keep_one_spelling_and_a_later_format_is_left_alone(tmp_path):
-    path = tmp_path / "answers.json"
-    AnswerFile(path).record({"a": "Door  bell", "b": "DOOR BELL", "c": "None", "d": "?"})
-    assert list(AnswerFile(path).answers.values()) == ["Door bell", "Door bell", NONE, ""]
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
-    with pytest.raises(BadSetup, match="format 2"):
-        AnswerFile(path)
 
 
 def test_clips_lie_where_stored_answers_of_format_1_expect_them(tmp_path):

@@ -9,10 +9,10 @@ from scipy import stats
 from sklearn.linear_model import orthogonal_mp
 
 from earsight_models.teaching import sparse
-from earsight_models.teaching.classifier import NONE
 from earsight_models.teaching.curves import labels_needed
 from earsight_models.teaching.features import statistics
 from earsight_models.teaching.methods import METHODS, Pool, symmetric_kl
+from earsight_models.teaching.recogniser import Recogniser
 
 
 def random_atoms(rng, count, length):
@@ -72,7 +72,9 @@ def blobs(sizes, method, seed=0):
     noise = np.random.default_rng(seed).uniform(0, 0.05, (len(kinds), 8))
     views = (np.eye(8)[kinds] + noise)[:, None].astype(np.float32)
     embedded = 8 * (METHODS[method].features in ("embedding", "fused"))
-    return Pool(METHODS[method], views, embedded), [f"kind {kind}" for kind in kinds]
+    return Pool(METHODS[method], views, embedded, np.zeros((len(kinds), 240), np.float32)), [
+        f"kind {kind}" for kind in kinds
+    ]
 
 
 def asked(selection, truth, budget, answers=None):
@@ -115,9 +117,8 @@ def test_the_published_scheme_labels_only_the_clusters_that_it_has_asked_about()
 
 def test_a_sound_unlike_any_answer_is_none_of_these():
     pool, truth = blobs([5, 5, 5], "embedding")
-    classifier = pool.classifier({0: truth[0], 5: truth[5]}, {0: 0, 5: 5})
-    verdicts = [classifier.verdict(pool.scaled([clip])[0]) for clip in (1, 6, 11)]
-    assert verdicts == ["kind 0", "kind 1", NONE]
+    recogniser = Recogniser(pool, {0: truth[0], 5: truth[5]})
+    assert [recogniser.told(clip) for clip in (1, 6, 11)] == [{"kind 0"}, {"kind 1"}, set()]
 
 
 def test_the_labels_needed_lie_between_a_curves_points():

@@ -4,15 +4,13 @@ import argparse
 import sys
 import threading
 import webbrowser
-from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from scipy.stats import binomtest
 
 from earsight_export.bundle.publish import amend
 from earsight_export.exporters import taught
-from earsight_models.teaching.classifier import NONE
 from earsight_models.teaching.lesson import MAX_ANSWERS, WORK, Lesson
 from earsight_models.teaching.methods import DEFAULT, METHODS
 from earsight_models.teaching.page import Page
@@ -25,7 +23,8 @@ from earsight_server.runtime.bundle import MANIFEST, Bundle, default_folder
 def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add = parser.add_argument
     add("recordings", type=Path, nargs="?", metavar="RECORDINGS", help="a folder of audio or video")
-    add("--labels", type=int, default=20, metavar="N", help="clips to ask about (default: 20)")
+    about = "clips to ask about, before those that check each named sound (default: 20)"
+    add("--labels", type=int, default=20, metavar="N", help=about)
     add("--csv", type=Path, metavar="FILE", help="ask through this file, and not on a page")
     add("--method", choices=METHODS, default=DEFAULT)
     about = "tell this sound as a danger; may be repeated"
@@ -66,35 +65,44 @@ def _teach(args: argparse.Namespace, work: Path) -> bool:
     bundle, method = Bundle.open(args.models), METHODS[args.method]
     lesson = Lesson(args.recordings.resolve(), work, method, bundle, args.labels, args.seed)
     print(f"{len(lesson.clips)} clips; {len(lesson.answers)} answered.", file=sys.stderr)
+    teach = partial(_add_to_bundle, lesson, args.danger, args.models)
     if args.csv:
-        added = ask_by_sheet(lesson, args.csv)
-        if added or not lesson.answers:
+        taken, added, waiting = ask_by_sheet(lesson, args.csv)
+        is_due = not waiting or (lesson.names_a_sound and bool(taken or args.danger or not added))
+        if is_due:
+            teach()
+        if waiting:
+            print(f"Clips that wait for an answer: {waiting}.")
             print(f"Play the clips in {args.csv}, and put in its `label` column each sound's name,")
             print("`none` for one that does not matter, or `skip`. Then run this command again.")
-            return False
-    elif lesson.questions():
-        with Page(lesson, args.port) as page:
-            print(f"Answer at {page.url}", flush=True)
-            if not args.no_browser:  # A text browser does not return until it is closed.
-                threading.Thread(target=webbrowser.open, args=[page.url], daemon=True).start()
-            page.serve_forever()
-
-    lesson.answer_file.mark_dangers(args.danger)
-    classifier, right = lesson.learn()
-    _report(lesson, right)
-
-    def change(folder: Path, manifest: Manifest) -> None:
-        taught.add_taught(manifest, taught.export_taught(folder, lesson, classifier))
-
-    amend(args.models, change)
+        return is_due
+    if args.danger and lesson.names_a_sound and not _has_new_questions(lesson):
+        teach()
+        return True
+    with Page(lesson, args.port, teach) as page:
+        print(f"Answer at {page.url}", flush=True)
+        if not args.no_browser:  # A text browser does not return until it is closed.
+            threading.Thread(target=webbrowser.open, args=[page.url], daemon=True).start()
+        page.serve_forever()
     return True
 
 
-def _report(lesson: Lesson, right: list[bool]) -> None:
-    counts = Counter(filter(None, lesson.answers.values()))
-    for label, count in counts.most_common():
-        print(f"{count:4}  {label}{' (danger)' * (label in lesson.answer_file.dangers)}")
-    low, high = binomtest(sum(right), len(right)).proportion_ci(0.9, "wilson")
-    print(f"Expected accuracy: {sum(right) / len(right):.0%}, likely {low:.0%} to {high:.0%}.")
-    if lone := [label for label, count in counts.items() if count == 1 and label != NONE]:
-        print(f"A sound with one answer cannot be tested, and counts as wrong: {', '.join(lone)}.")
+def _has_new_questions(lesson: Lesson) -> bool:
+    """Other than those that check a named sound."""
+    asked = lesson.questions()
+    return not all(lesson.answer_file.stored.follow_ups.get(clip.name) for clip in asked)
+
+
+def _add_to_bundle(lesson: Lesson, dangers: list[str], models: Path) -> list[str]:
+    """Prints how well each sound is known, and returns those lines."""
+    recogniser, accuracies = lesson.learn()
+    lesson.answer_file.mark_dangers(dangers)
+
+    def change(folder: Path, manifest: Manifest) -> None:
+        taught.add_taught(manifest, taught.export_taught(folder, lesson, recogniser))
+
+    amend(models, change)
+    marked = lesson.answer_file.stored.dangers
+    lines = [f"{each.label}{' (danger)' * (each.label in marked)}. {each}" for each in accuracies]
+    print(*lines, sep="\n")
+    return lines

@@ -3,60 +3,77 @@
 from collections.abc import Collection
 from pathlib import Path
 
+import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
 
 from earsight_export.onnx.builder import Builder
 from earsight_export.onnx.tracing import trace_checked
-from earsight_models.teaching.classifier import THRESHOLD, Classifier
+from earsight_models.teaching.clips import PLAYED_FROM, VIEW_ENDS
 from earsight_models.teaching.features import Statistical
 from earsight_models.teaching.lesson import Lesson
+from earsight_models.teaching.recogniser import THRESHOLD, Recogniser
+from earsight_models.teaching.tunes import Tune
 from earsight_protos.bundle_pb2 import LABEL_ROLE_UNTOLD, Manifest, SoundLabel, SoundModel
 from earsight_server.errors import BadInput
+from earsight_server.media.audio import SAMPLE_RATE, read_audio
 from earsight_server.pipeline.audio.labels import taught_labels
 
 from .sound import sample_patches
 
 SECONDS_TO_TELL = 0.5
+PATCH = 2 * SAMPLE_RATE
 PURSUIT_TOLERANCE = 0.05  # Rounding can make a pursuit take the other of two equal atoms.
 
 
 class _Head(nn.Module):
     """Takes the embedding and then the samples, or whichever of them its features need."""
 
-    def __init__(self, lesson: Lesson, classifier: Classifier) -> None:
+    def __init__(self, lesson: Lesson, recogniser: Recogniser) -> None:
         super().__init__()
-        self.statistics = lesson.features.statistics
-        self.scores = nn.Sequential(lesson.pool.scaler, classifier)
+        self._embeds = bool(lesson.features.embedding)
+        self.statistics, self.recogniser = lesson.features.statistics, recogniser
+        self.tune = Tune() if recogniser.check else None
 
-    def forward(self, first: Tensor, second: Tensor | None = None) -> Tensor:
-        parts = [first] if second is None else [first, second]
+    def forward(self, *inputs: Tensor) -> Tensor:
+        parts, samples = list(inputs[: self._embeds]), inputs[-1]
         if self.statistics:
-            parts[-1] = self.statistics(parts[-1])
-        return self.scores(torch.cat(parts, 1))
+            parts.append(self.statistics(samples[:, -Statistical.window :]))
+        return self.recogniser(torch.cat(parts, 1), self.tune(samples) if self.tune else None)
 
 
-def export_taught(folder: Path, lesson: Lesson, classifier: Classifier) -> SoundModel:
-    name, dangers = f"taught-{lesson.answer_file.lesson}", lesson.answer_file.dangers
+def export_taught(folder: Path, lesson: Lesson, recogniser: Recogniser) -> SoundModel:
+    stored = lesson.answer_file.stored
+    name, dangers = f"taught-{stored.lesson}", stored.dangers
     labels = [
         SoundLabel(
             name=label, threshold=THRESHOLD, danger=label in dangers, min_seconds=SECONDS_TO_TELL
         )
-        for label in classifier.labels
+        for label in recogniser.labels
     ]
     model = SoundModel(name=name, graph=f"{name}.onnx", labels=labels, custom=True)
-    embedding, statistics = lesson.features.embedding, lesson.features.statistics
-    model.window = max(Statistical.window, embedding.model.window if embedding else 0)
-    patches = sample_patches(Statistical.window)
-    inputs = {"embedding": embedding.at(patches, [Statistical.window])[:, 0]} if embedding else {}
-    inputs |= {"samples": patches} if statistics else {}
+    embedding, head = lesson.features.embedding, _Head(lesson, recogniser)
+    window = Tune.window if head.tune else Statistical.window
+    model.window = max(window, embedding.model.window if embedding else 0)
+    patches = _patches(lesson)
+    inputs = {"embedding": embedding.at(patches, [PATCH])[:, 0]} if embedding else {}
+    inputs |= {"samples": patches[:, -window:]} if head.statistics or head.tune else {}
     path = folder / model.graph
-    trace_checked(_Head(lesson, classifier), inputs, ["scores"], path, PURSUIT_TOLERANCE)
+    trace_checked(head, inputs, ["scores"], path, PURSUIT_TOLERANCE)
     if embedding:
         model.memory = embedding.model.memory
         _join(onnx.load(embedding.path), onnx.load(path), model.window, path)
     return model
+
+
+def _patches(lesson: Lesson) -> np.ndarray:
+    """To check the graph on. They hold each taught sound, since all else scores nearly 0."""
+    examples = [lesson.clips[n] for n in {name: n for n, name in lesson.answers.items()}.values()]
+    lesson.write_excerpts(examples)
+    starts = [read_audio(lesson.excerpt(clip))[: VIEW_ENDS[-1] - PLAYED_FROM] for clip in examples]
+    own = [np.pad(each, (PATCH - len(each), 0)) for each in starts]
+    return np.stack([*own, *sample_patches(PATCH)])
 
 
 def _join(encoder: onnx.ModelProto, head: onnx.ModelProto, window: int, path: Path) -> None:

@@ -12,8 +12,6 @@ NONE = "None of these"
 STATISTICS_WEIGHT = 0.65  # Beside an embedding.
 SHARPNESS = 3.0  # Of the kernel.
 PENALTY = 10.0
-THRESHOLD = 0.5
-STEEPNESS = 3.0  # From a decision to a score: the margins lie at 0.05 and 0.95.
 
 
 class Scaler(nn.Module):
@@ -67,14 +65,6 @@ class Classifier(nn.Module):
         self.register_buffer("weights", torch.from_numpy(weights[:-1][support]).float())
         self.register_buffer("biases", torch.tensor(biases).float())
 
-    def decisions(self, features: Tensor) -> Tensor:
+    def forward(self, features: Tensor) -> Tensor:
         """(batch, features) -> (batch, labels), over 0 where the label is right."""
         return _kernel(features, self.examples) @ self.weights + self.biases
-
-    def forward(self, features: Tensor) -> Tensor:
-        return torch.sigmoid(STEEPNESS * self.decisions(features))
-
-    def verdict(self, views: Tensor) -> str:
-        """What most of a clip's views would be told as."""
-        scores = self(views).median(0).values.tolist()
-        return max([(THRESHOLD, NONE), *zip(scores, self.labels, strict=True)])[1]

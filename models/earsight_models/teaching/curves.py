@@ -43,7 +43,8 @@ def curves(
                 if part.name not in described:
                     described[part.name] = np.stack([part.whole(clip.samples) for clip in clips])
             rows = np.concatenate([described[part.name] for part in features.parts], 1)
-            pool, labels = Pool(method, rows[~test, None], features.embedded), truth[~test].tolist()
+            labels, tuneless = truth[~test].tolist(), rows[~test, :0]
+            pool = Pool(method, rows[~test, None], features.embedded, tuneless)
             unseen = pool.scaler(torch.from_numpy(rows[test]))
             right += [
                 np.mean([(each == truth[test]).sum() for each in guesses])
@@ -62,8 +63,8 @@ def _guesses(
     """For each budget, and then for all labels: each seed's labels for the unseen clips."""
 
     def guessed(answers: dict[int, str], witnesses: dict[int, int]) -> np.ndarray:
-        classifier = pool.classifier(answers, witnesses)
-        return np.array(classifier.labels)[classifier.decisions(unseen).argmax(1).numpy()]
+        classifier = pool.classifier({c: answers[w] for c, w in witnesses.items()}, answers)
+        return np.array(classifier.labels)[classifier(unseen).argmax(1).numpy()]
 
     selections = [pool.selection(seed) for seed in range(seeds)]
     for budget in budgets:

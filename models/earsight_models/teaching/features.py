@@ -36,6 +36,10 @@ def statistics(values: Tensor, count: int) -> Tensor:
     return torch.cat([values.amax(1), values.amin(1), median, mean, deviation, *shape][:count], 1)
 
 
+def at_one_level(samples: Tensor) -> Tensor:
+    return samples / ((samples * samples).mean(1, keepdim=True).sqrt() + 1e-5)
+
+
 class Statistical(nn.Module):
     """(batch, samples) -> (batch, features), whatever the level. Served, it hears one second."""
 
@@ -43,7 +47,7 @@ class Statistical(nn.Module):
     name: str
 
     def forward(self, samples: Tensor) -> Tensor:
-        return self.of(samples / ((samples * samples).mean(1, keepdim=True).sqrt() + 1e-5))
+        return self.of(at_one_level(samples))
 
     def of(self, samples: Tensor) -> Tensor:
         raise NotImplementedError
@@ -92,12 +96,12 @@ class Sparse(Statistical):
         self.register_buffer("gram", atoms @ atoms.T)
 
     def of(self, samples: Tensor) -> Tensor:
-        frames = _frames(samples, self.atoms.shape[1])
+        frames = half_overlapping(samples, self.atoms.shape[1])
         codes = self._pursuit(frames.flatten(0, 1), self.atoms, self.gram, self._count)
         return statistics(codes.unflatten(0, frames.shape[:2]), self._moments)
 
 
-def _frames(samples: Tensor, length: int) -> Tensor:
+def half_overlapping(samples: Tensor, length: int) -> Tensor:
     half = length // 2
     halves = samples[:, : samples.shape[1] // half * half].unflatten(1, (-1, half))
     return torch.cat([halves[:, :-1], halves[:, 1:]], 2)
@@ -113,7 +117,7 @@ def learnt(audio: Iterable[np.ndarray], count: int) -> Sparse:
     frames, keys = np.zeros((0, LDAL_FRAME), np.float32), np.zeros(0)
     for samples in audio:
         if len(samples) >= LDAL_FRAME:
-            new = _frames(torch.from_numpy(samples)[None], LDAL_FRAME)[0].numpy()
+            new = half_overlapping(torch.from_numpy(samples)[None], LDAL_FRAME)[0].numpy()
             draws = np.where(new.any(1), rng.random(len(new)), 2)
             lucky = draws < (keys.max() if len(keys) >= KSVD_FRAMES else 1)
             frames, keys = np.concatenate([frames, new[lucky]]), np.append(keys, draws[lucky])

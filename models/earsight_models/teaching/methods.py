@@ -1,6 +1,6 @@
 """Each method of teaching: its features, the clips that it asks about, and how it learns."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,9 +10,11 @@ from earsight_server.runtime.bundle import Bundle
 
 from .classifier import NONE, Classifier, Scaler
 from .features import Embedding, Features, Mfcc, gabor, learnt
+from .neighbours import squared_distances
 from .selection import Answers, AtRandom, Crtal, Medoids, Selection
 
 MAX_ROWS = 3000  # That a classifier learns from. Its training is quadratic in them.
+TUNE_WEIGHT = 0.9  # In distances. It lets a chime that is heard twice win a cluster.
 
 
 class Method(NamedTuple):
@@ -47,13 +49,16 @@ def describer(
 
 
 class Pool:
-    """Unlabelled clips, as (clips, views, features). A clip's views are windows onto one sound."""
+    """Unlabelled clips, as (clips, views, features). A clip's views are windows onto one sound.
+    Each clip also has a tune, which may be of no length."""
 
-    def __init__(self, method: Method, views: np.ndarray, embedded: int) -> None:
-        self._method, self.views = method, views
+    def __init__(self, method: Method, views: np.ndarray, embedded: int, tunes: np.ndarray) -> None:
+        self._method, self.views, self.tunes = method, views, tunes
         means = views.mean(1)
         self.scaler = Scaler(means, embedded)
-        self._points = self.scaler(torch.from_numpy(means)).numpy()
+        self._scaled = self.scaler(torch.from_numpy(means))
+        points = torch.cat([self._scaled, TUNE_WEIGHT * torch.from_numpy(tunes)], 1)
+        self.points = torch.nn.functional.normalize(points).numpy()
         if method.features == "gabor":
             # Sizes in units of their mean over the pool, or kurtosis would outweigh all else.
             sizes = np.abs(means) / (np.abs(means).mean(0) + 1e-6) + 1e-2
@@ -67,29 +72,26 @@ class Pool:
             return Crtal(count, seed, self._confidence)
         return Medoids(count, seed, self._distances, published=asks == "published")
 
-    def scaled(self, clips: list[int]) -> torch.Tensor:
-        return self.scaler(torch.from_numpy(self.views[clips]))
-
-    def classifier(self, answers: Answers, witnesses: dict[int, int]) -> Classifier:
+    def classifier(self, labels: Answers, answered: Container[int]) -> Classifier:
         """If there are too many clips, it keeps those answered and an even share of the rest."""
         views = self.views.shape[1]
-        answered = [clip for clip, witness in witnesses.items() if clip == witness]
-        rest = [clip for clip, witness in witnesses.items() if clip != witness]
-        room = max(MAX_ROWS // views - len(answered), 0)
-        clips = answered + np.random.default_rng(0).permutation(rest)[:room].astype(int).tolist()
-        labels = [answers[witnesses[clip]] for clip in clips for _ in range(views)]
-        return Classifier(self.scaled(clips).flatten(0, 1), labels)
+        clips = [clip for clip in labels if clip in answered]
+        rest = np.array([clip for clip in labels if clip not in answered], int)
+        room = max(MAX_ROWS // views - len(clips), 0)
+        clips += np.random.default_rng(0).permutation(rest)[:room].tolist()
+        examples = self.scaler(torch.from_numpy(self.views[clips])).flatten(0, 1)
+        return Classifier(examples, [labels[clip] for clip in clips for _ in range(views)])
 
     def _confidence(self, answers: Answers) -> np.ndarray:
-        known = self.classifier(answers, {clip: clip for clip in answers if answers[clip]})
-        decisions = known.decisions(torch.from_numpy(self._points)).numpy()
+        known = self.classifier({clip: each for clip, each in answers.items() if each}, answers)
+        decisions = known(self._scaled).numpy()
         best = decisions.max(1, initial=-np.inf)
         return np.abs(best) if NONE in answers.values() else best  # A firm "no" is then sure too.
 
     def _distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         if self._method.features == "gabor":
             return symmetric_kl(self._shares[first], self._shares[second])
-        squares = np.maximum(2 - 2 * self._points[first] @ self._points[second].T, 0)
+        squares = squared_distances(self.points[first], self.points[second])
         # Squares let a rare sound win a cluster from the variations of a common one.
         return squares if self._method.asks == "medoids" else np.sqrt(squares)
 
