@@ -9,7 +9,7 @@ import pytest
 import zxingcpp
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
-from earsight import Answer, Ask, AudioFormat, Packet, Status
+from earsight import Answer, Ask, AudioFormat, EarsightError, Packet, Status
 from earsight_server.metrics import Metrics
 from earsight_server.pipeline.questions.intents import intent_of
 from earsight_server.runtime.bundle import Bundle
@@ -47,6 +47,8 @@ UNSEEN = {
     "total": ["What is the grand total?", "How much is due?"],
     "ingredient": ["Does it contain lactose?", "Is there any fish in this?"],
     "heard": ["What was that bang?", "Did you hear a knock?", "Is a cat meowing?"],
+    "said": ["What did that woman say?", "Sorry, what was he saying?"],
+    "title": ["What's this novel called?", "Tell me the brand, please."],
     "missed": ["What have I missed?", "What happened here?"],
     "look_out": ["Let me know when you see a cat", "Watch for a parcel"],
     "unknowable": ["What is he called?", "Why did she do that?", "Where did he go?"],
@@ -152,6 +154,18 @@ def test_the_wearer_is_told_which_way_to_move(client):
     assert "EXP" not in client.describe(label(blur=12), question="Read it").text
 
 
+def test_a_title_is_the_largest_print(client):
+    picture = Image.new("RGB", (900, 700), "ivory")
+    for top, size, text in (
+        (40, 30, "Library copy"),
+        (200, 130, "Salt Road"),
+        (560, 30, "A novel"),
+    ):
+        ImageDraw.Draw(picture).text((80, top), text, "black", ImageFont.load_default(size))
+    reply = client.describe(media.jpeg(np.array(picture)), question="What is the title?")
+    assert reply.text == "It says: Salt Road."
+
+
 def test_a_code_is_read_as_text(client):
     code = zxingcpp.create_barcode("https://example.invalid/<b>", zxingcpp.BarcodeFormat.QRCode)
     pixels = np.array(zxingcpp.write_barcode_to_image(code, scale=8))
@@ -174,6 +188,27 @@ def test_sounds_and_the_past_are_answered_from_the_streams_own_events(client):
     assert re.fullmatch(r"I heard: Alarm, [789] seconds ago\.", told[2].text)
     assert told[2].text.endswith(told[3].text)
     assert client.describe(label(), question="What was that?").outcome == "declined"
+
+
+def test_only_a_question_about_print_takes_up_the_offer_of_a_still(client):
+    asks = [("Read it", b""), ("Read it", label()), ("What was that?", b"")]
+    told = finals(client, *(Ask(*ask, id=n, offers_still=True) for n, ask in enumerate(asks)))
+    assert [(each.wants_still, each.text[:3]) for each in told] == [
+        (True, ""),
+        (False, "Oat"),
+        (False, "I g"),
+    ]
+
+
+def test_a_new_stream_goes_on_looking_out_for_what_a_lost_one_did(client):
+    items = [Packet("video", 0, media.jpeg(media.photo("chelsea"))), Ask("What did they say?")]
+    options = {"live": False, "video": "jpeg", "verbosity": "quiet"}
+    events = client.stream(items, looking_for=["dog", "cat"], **options)
+    found, answer = (e for e in events if isinstance(e, Status) or getattr(e, "final", False))
+    assert (found.code, found.looking_for, answer.looking_for) == ("found", ["dog"], ["dog"])
+    assert answer.text.startswith("Speech is off")
+    with pytest.raises(EarsightError, match="at most 4"):
+        list(client.stream(items, looking_for=[*"abcde"], **options))
 
 
 def test_a_request_to_look_out_stands_until_it_is_met_or_cancelled(full_client):

@@ -18,6 +18,8 @@ from earsight_server.pipeline.questions.targets import target_of
         ("Does this contain peanuts?", "ingredient", "peanuts"),
         ("Is a baby crying?", "heard", "baby crying"),
         ("What was that?", "heard", ""),
+        ("Hey, is there a door? Thank you.", "presence", "door"),
+        ("Can anyone tell me where the bin is, please?", "location", "bin"),
     ],
 )
 def test_the_thing_is_found_in_the_question(question, intent, target):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from earsight_protos import earsight_pb2 as pb
@@ -22,6 +23,10 @@ from .targets import target_of
 UNANSWERED = Reply("", pb.OUTCOME_UNSURE)
 
 
+class WantsStill(Exception):
+    """The asker has offered a still, and the question needs one."""
+
+
 def answer(
     engine: Engine,
     inquiry: Inquiry,
@@ -32,8 +37,7 @@ def answer(
 ) -> tuple[Reply, str]:
     """Blocks, and returns the whole reply and the view's condition. It gives up with what it has
     as soon as it is no longer wanted."""
-    stock = engine.model(SharedVlm).stock
-    asked = PreparedInquiry.of(inquiry, stock, tuning.view)
+    prepared = partial(PreparedInquiry.of, inquiry, engine.model(SharedVlm).stock, tuning.view)
 
     def steps() -> Generator[None, None, Reply]:
         told, replies = UNANSWERED, answerer.replies(asked)
@@ -46,8 +50,10 @@ def answer(
 
     try:
         intent = intent_of(engine, inquiry.question, tuning.questions)
-        asked = replace(asked, target=target_of(inquiry.question, intent))
         answerer = answerer_for(intent)(engine, tuning)
+        if answerer.wants_still and inquiry.offers_still:
+            raise WantsStill
+        asked = replace(prepared(answerer.takes_tiles), target=target_of(inquiry.question, intent))
         if answerer.needs_view and asked.condition != CLEAR:
             reply = _unusable(asked.condition)
         elif answerer.runner:
@@ -55,7 +61,7 @@ def answer(
         else:
             *_, reply = answerer.replies(asked)
     except MissingModel as missing:
-        reply = Reply(as_sentence(str(missing)), pb.OUTCOME_DECLINED)
+        return Reply(as_sentence(str(missing)), pb.OUTCOME_DECLINED), prepared(False).condition
     return reply, asked.condition
 
 

@@ -32,10 +32,12 @@ class Past(NamedTuple):
     events: RecentEvents
     now: float
     hears: bool
+    transcribes: bool
 
     @classmethod
     def of(cls, emitter: Emitter, state: StreamState) -> "Past":
-        return cls(emitter.recent, state.clock.position, not math.isnan(state.sound.power))
+        hears = not math.isnan(state.sound.power)
+        return cls(emitter.recent, state.clock.position, hears, state.sound.transcribed)
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Inquiry:
     brief: bool = False
     past: Past | None = None  # For a question to a stream or a camera.
     lookout: Lookout | None = None  # For a question to a stream.
+    offers_still: bool = False  # Whether the asker could send a sharper picture.
 
 
 @dataclass(frozen=True)
@@ -54,22 +57,27 @@ class PreparedInquiry:
 
     inquiry: Inquiry
     condition: str
-    tiles: list[np.ndarray]
+    tiles: list[np.ndarray]  # For the VLM, if it is to look at them.
     target: str = ""  # The thing that it asks about, such as "red bag".
 
     @classmethod
-    def of(cls, inquiry: Inquiry, model: CaptionModel, tuning: ViewTuning) -> Self:
+    def of(cls, inquiry: Inquiry, model: CaptionModel, tuning: ViewTuning, tiled: bool) -> Self:
         if (picture := inquiry.picture) is None:
             return cls(inquiry, Code.NO_PICTURE, [])
-        tiles, grid = [], model.template.grid
-        if inquiry.detail and picture.longest_side > 1.25 * model.size:
-            rows = np.split(picture.rgb(grid * model.size), grid)
-            tiles = [np.ascontiguousarray(t) for row in rows for t in np.split(row, grid, axis=1)]
         condition = View.of(picture, tuning).condition
+        tiles = _tiles(picture, model) if inquiry.detail and (tiled or condition != CLEAR) else []
         # A page of small print is blank in a thumbnail.
         if condition != CLEAR and any(map(_has_edges, tiles or [picture.rgb(model.size)])):
             condition = CLEAR
         return cls(inquiry, condition, tiles)
+
+
+def _tiles(picture: Picture, model: CaptionModel) -> list[np.ndarray]:
+    if picture.longest_side <= 1.25 * model.size:
+        return []
+    grid = model.template.grid
+    rows = np.split(picture.rgb(grid * model.size), grid)
+    return [np.ascontiguousarray(tile) for row in rows for tile in np.split(row, grid, axis=1)]
 
 
 def _has_edges(pixels: np.ndarray) -> bool:

@@ -21,6 +21,7 @@ from earsight_server.runtime.engine import Engine, Model
 
 FILLS = 5  # For each example that has a gap.
 RIDGE, WORD_WEIGHT = 0.3, 1.0
+LEAST_LEAD = 0.1  # Of an intent that takes any words, over every other kind.
 # No score is trusted with these.
 ALWAYS_SAFETY = re.compile(r"\b((un)?safe(ly)?|danger(ous)?|(i|we|to) cross)\b")
 # The models miss these too often for anyone to move on a "no".
@@ -28,6 +29,13 @@ NEVER_JUDGED = re.compile(
     r"\b(clear|coming|approach\w*|moving|reversing|pulling|stop(s|ped|ping)|proceed|road|way"
     r"|traffic(?! light)|step|[kc][eu]rb|\w*hole|drop|gap|edge|obstacle|ice(?! cream)"
     r"|fire(?! \w)|path|pavement|sidewalk|lane|street(?! \w))s?\b"
+)
+# What people say around a question, above all when they speak it.
+COURTESY = re.compile(
+    r"^((ok(ay)?(?! (to|for|if)\b)|hey|hi|hello|earsight|um+|uh+|er|so|well|sorry|excuse me"
+    r"|please) )+"
+    r"|\b(can|could|would) (any|some)(one|body) (please )?(?=tell|read|describe)"
+    r"|( (please|thanks|thank you)( (very|so) much| a lot)?)+$"
 )
 PLAIN_PRESENCE = re.compile(r"(is|are) there (an?|any) \w+( \w+)?( (in|on) the \w+)?")
 
@@ -45,11 +53,13 @@ class Intent(StrEnum):
     EXPIRY = auto()
     TOTAL = auto()
     INGREDIENT = auto()
+    TITLE = auto()
     PRINTED_DETAIL = auto()
     PRESENCE = auto()
     COUNT = auto()
     LOCATION = auto()
     HEARD = auto()
+    SAID = auto()
     MISSED = auto()
     LOOK_OUT = auto()
     CANCEL = auto()
@@ -59,11 +69,14 @@ class Intent(StrEnum):
 
 # Their answers could pass for advice, so a lesser score for safety overrules them.
 JUDGING = (Intent.YES_OR_NO, Intent.OPEN, Intent.PRESENCE, Intent.LOOK_OUT)
+# They take any words for the name of a thing, and so would give a firm answer to a mere remark.
+TAKE_ANY_WORDS = (Intent.PRESENCE, Intent.COUNT, Intent.LOCATION, Intent.LOOK_OUT, Intent.CANCEL)
 
 
 def plain_words(question: str) -> str:
     words = re.findall(r"[\w']+", question.lower().replace("\u2019", "'"))
-    return re.sub(r"\b(what|where|who|there|that|it)'?s\b", r"\1 is", " ".join(words))
+    plain = COURTESY.sub("", " ".join(words))
+    return re.sub(r"\b(what|where|who|there|that|it)'?s\b", r"\1 is", plain)
 
 
 def _terms(plain: str) -> set[str]:
@@ -101,6 +114,9 @@ class IntentClassifier(Model):
             return Intent.SAFETY
         if best in (*JUDGING, Intent.HEARD) and NEVER_JUDGED.search(plain[0]):
             return Intent.SAFETY
+        second = max(score for each, score in scores.items() if each not in TAKE_ANY_WORDS)
+        if best in TAKE_ANY_WORDS and not is_plain and scores[best] - second < LEAST_LEAD:
+            return Intent.UNCLEAR
         return best if scores[best] > tuning.understood_above else Intent.UNCLEAR
 
     def _example_meanings(self, engine: Engine, questions: Sequence[str]) -> np.ndarray:

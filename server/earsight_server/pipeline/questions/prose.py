@@ -14,6 +14,9 @@ LOOP_WORDS = 5
 LEAST_WORDS = 4  # Fewer before a comma are only an opening, such as "In the background".
 GUESSES = {"possibly", "likely", "perhaps", "probably", "suggesting", "indicating", "seemingly"}
 INVENTIONS = {"holding", "carrying"}  # Unasked, the model puts something in every hand.
+MADE_UP = re.compile(
+    r'"|\d ?(inch|f[eo]+t|[cm]m|(centi)?met[er]{2})|\b(might|(may|could|(appear|seem)s? to) be)\b'
+)
 LEADERS = JOINERS | {
     *("a", "an", "the", "this", "its", "his", "her", "their", "it", "he", "she", "they", "there"),
     *("of", "to", "into", "by", "for", "from", "or", "but", "least", "also", "very"),
@@ -34,8 +37,8 @@ def _echo(words: list[str]) -> int:
 
 def of_the_scene(sentence: str) -> str:
     """Without talk of "the image", which means nothing to someone who is looking around. One that
-    quotes print is dropped, since the VLM makes that up."""
-    if '"' in sentence:
+    quotes print, gives a size or says what a thing might be is dropped: the VLM makes those up."""
+    if MADE_UP.search(sentence):
         return ""
     sentence = re.sub(
         r"(?i)^(the|this) (image|photo|picture) (shows|depicts|features) ", "", sentence

@@ -30,6 +30,8 @@ CANNOT_TELL = Reply("I can't tell.", pb.OUTCOME_UNSURE)
 class Answerer(ABC):
     intent: ClassVar[Intent]
     needs_view: ClassVar[bool] = True  # If so, it is asked only about a usable picture.
+    wants_still: ClassVar[bool] = False  # Whether a stream's frame is too coarse for it.
+    takes_tiles: ClassVar[bool] = False  # Whether a large picture is cut up for it, on request.
 
     def __init__(self, engine: Engine, tuning: Tuning) -> None:
         self.engine, self.tuning = engine, tuning

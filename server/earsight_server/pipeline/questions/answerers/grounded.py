@@ -7,7 +7,7 @@ from earsight_protos import earsight_pb2 as pb
 from earsight_server.config.grounding_tuning import GroundingTuning
 from earsight_server.pipeline.grounding.evidence import Evidence, Finding
 from earsight_server.pipeline.grounding.nouns import read_noun
-from earsight_server.pipeline.grounding.sides import Side
+from earsight_server.pipeline.grounding.sides import Side, side_of
 from earsight_server.pipeline.grounding.vocabulary import PERSON
 from earsight_server.pipeline.grounding.weighing import Verdict
 from earsight_server.pipeline.questions.inquiry import PreparedInquiry
@@ -44,6 +44,13 @@ class GroundedAnswerer(Answerer):
 
 def reply(text: str, finding: Finding) -> Reply:
     return Reply(text, OUTCOMES[finding.verdict], [each.box for each in finding.objects])
+
+
+def sighting(finding: Finding) -> str:
+    noun, sides = finding.noun, {side_of(each.box) for each in finding.objects}
+    seen = noun.many if len(finding.objects) > 1 else noun.one
+    place = f" {PLACES[sides.pop()]}" if len(sides) == 1 else ""
+    return f"I see {seen}{place}."
 
 
 def none_seen(finding: Finding) -> str:

@@ -12,7 +12,7 @@ from .checked_prose import CheckedProse
 
 
 class OpenQuestion(VlmAnswerer):
-    intent = Intent.OPEN
+    intent, takes_tiles = Intent.OPEN, True
 
     def replies(self, asked: PreparedInquiry) -> Iterator[Reply]:
         with closing(CheckedProse(self, asked)) as told:

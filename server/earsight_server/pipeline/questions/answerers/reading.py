@@ -24,6 +24,8 @@ MAX_UNCHOSEN = 5  # Lines that are read out when none stands out.
 
 
 class PrintAnswerer(Answerer):
+    wants_still = True
+
     @property
     def runner(self) -> Runner[Any, Any]:
         return self.engine.model(TextReader).runner
@@ -54,7 +56,7 @@ class Reading(PrintAnswerer):
 
 class Quoting(PrintAnswerer):
     @abstractmethod
-    def choose(self, asked: PreparedInquiry, lines: list[str]) -> tuple[str, list[int]]:
+    def choose(self, asked: PreparedInquiry, page: Page) -> tuple[str, list[int]]:
         """What to say if it was not found, or else nothing; and the lines to quote."""
 
     def replies(self, asked: PreparedInquiry) -> Iterator[Reply]:
@@ -64,7 +66,7 @@ class Quoting(PrintAnswerer):
         if not page.lines:
             yield _nothing_read(page)
             return
-        doubt, numbers = self.choose(asked, [each.text for each in page.lines])
+        doubt, numbers = self.choose(asked, page)
         lines = [page.lines[number] for number in numbers]
         quoted = as_sentence(f"It says: {' '.join(each.text for each in lines)}") if lines else ""
         text = " ".join(filter(None, [doubt, quoted, page.advice]))
@@ -75,16 +77,16 @@ class Quoting(PrintAnswerer):
 class Expiry(Quoting):
     intent = Intent.EXPIRY
 
-    def choose(self, asked: PreparedInquiry, lines: list[str]) -> tuple[str, list[int]]:
-        found = quoting.expiry(lines)
+    def choose(self, asked: PreparedInquiry, page: Page) -> tuple[str, list[int]]:
+        found = quoting.expiry(page.texts)
         return "" if found else "I can't find an expiry date in what I read.", found
 
 
 class Total(Quoting):
     intent = Intent.TOTAL
 
-    def choose(self, asked: PreparedInquiry, lines: list[str]) -> tuple[str, list[int]]:
-        found = quoting.total(lines)
+    def choose(self, asked: PreparedInquiry, page: Page) -> tuple[str, list[int]]:
+        found = quoting.total(page.texts)
         return "" if found else "I can't find a total in what I read.", found
 
 
@@ -93,24 +95,31 @@ class Ingredient(Quoting):
 
     intent = Intent.INGREDIENT
 
-    def choose(self, asked: PreparedInquiry, lines: list[str]) -> tuple[str, list[int]]:
+    def choose(self, asked: PreparedInquiry, page: Page) -> tuple[str, list[int]]:
         named = "" if re.search(r"ingredi|allerg", asked.target) else asked.target
-        if named and (found := quoting.passage(lines, quoting.stem(named))):
+        if named and (found := quoting.passage(page.texts, quoting.stem(named))):
             return "", found
-        listed = quoting.passage(lines, f"{quoting.INGREDIENTS}|{quoting.ALLERGY}")
+        listed = quoting.passage(page.texts, f"{quoting.INGREDIENTS}|{quoting.ALLERGY}")
         if named:
             return f"I can't rule out {named}.", listed
         return "" if listed else "I can't find the ingredients in what I read.", listed
 
 
+class Title(Quoting):
+    intent = Intent.TITLE
+
+    def choose(self, asked: PreparedInquiry, page: Page) -> tuple[str, list[int]]:
+        return "", quoting.largest([each.height for each in page.lines])
+
+
 class PrintedDetail(Quoting):
     intent = Intent.PRINTED_DETAIL
 
-    def choose(self, asked: PreparedInquiry, lines: list[str]) -> tuple[str, list[int]]:
+    def choose(self, asked: PreparedInquiry, page: Page) -> tuple[str, list[int]]:
         question, *meanings = self.engine.model(SentenceEncoder).encode(
-            [asked.inquiry.question, *lines]
+            [asked.inquiry.question, *page.texts]
         )
         likeness = np.array(meanings) @ question
         if likeness.max() >= self.tuning.questions.same_topic_above:
             return "", [int(likeness.argmax())]
-        return "I can't tell which line that is.", [*range(len(lines))][:MAX_UNCHOSEN]
+        return "I can't tell which line that is.", [*range(len(page.lines))][:MAX_UNCHOSEN]

@@ -9,7 +9,7 @@ from .answerer import CANNOT_TELL, Reply, VlmAnswerer
 
 
 class YesOrNo(VlmAnswerer):
-    intent = Intent.YES_OR_NO
+    intent, takes_tiles = Intent.YES_OR_NO, True
 
     def replies(self, asked: PreparedInquiry) -> Iterator[Reply]:
         seen = yield from self.look(asked)

@@ -1,6 +1,7 @@
 """Reads one picture's print, a line at a time and at any quarter turn."""
 
 import math
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -22,6 +23,13 @@ MOVES = {"left": "left", "right": "right", "top": "up", "bottom": "down"}
 class Line(NamedTuple):
     text: str
     box: Box
+    height: float  # Of its print, in pixels.
+
+
+def spaced(text: str) -> str:
+    """Mends the reader's spacing, since a voice takes "12. 50" for two numbers."""
+    text = re.sub(r"(?<=\d[.:]) (?=\d\d\b(?![.,]\d))|(?<=\d) (?=[.:]\d\d\b)", "", text)
+    return re.sub(r"(?<=[^\W\d]{2}[:#])(?=\w)", " ", text)
 
 
 class Page:
@@ -32,9 +40,13 @@ class Page:
         self._letters = self._unread = 0
 
     @property
+    def texts(self) -> list[str]:
+        return [each.text for each in self.lines]
+
+    @property
     def text(self) -> str:
         """Each line ends in a mark, so that a voice pauses there and can begin before the end."""
-        return " ".join(each.text + "." * each.text[-1].isalnum() for each in self.lines)
+        return " ".join(each + "." * each[-1].isalnum() for each in self.texts)
 
     @property
     def advice(self) -> str:
@@ -71,12 +83,8 @@ class Page:
             if kept := [each for each in row if texts[each]]:
                 self._read += [*pieces[kept]]
                 corners = pieces[kept].reshape(-1, 2) / (width, height)
-                self.lines.append(
-                    Line(
-                        " ".join(texts[each] for each in kept),
-                        Box(*corners.min(0), *corners.max(0)),
-                    )
-                )
+                text, box = " ".join(texts[n] for n in kept), Box(*corners.min(0), *corners.max(0))
+                self.lines.append(Line(spaced(text), box, lengths(pieces[kept])[1].max()))
             yield
 
     def codes(self) -> list[str]:

@@ -22,6 +22,7 @@ TOTALS = (
 )
 ALLERGY = r"allerg|contain|traces|free from"
 INGREDIENTS = r"ingredient"
+AS_LARGE, MAX_TITLE_LINES = 0.6, 4
 
 
 def _has(pattern: str, line: str) -> bool:
@@ -60,6 +61,12 @@ def total(lines: Sequence[str]) -> list[int]:
         if first := next(filter(None, found), None):
             return first
     return []
+
+
+def largest(heights: Sequence[float]) -> list[int]:
+    """The lines in the largest print, as a title or a brand is."""
+    by_size = sorted(range(len(heights)), key=lambda number: -heights[number])[:MAX_TITLE_LINES]
+    return sorted(each for each in by_size if heights[each] >= AS_LARGE * max(heights))
 
 
 def passage(lines: Sequence[str], pattern: str) -> list[int]:
