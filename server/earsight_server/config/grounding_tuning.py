@@ -16,7 +16,7 @@ class GroundingTuning:
     sure_person: float = 0.9  # From this, a person needs none.
     counted: float = 0.8  # From this, further boxes of a thing that is borne out count too,
     counted_if_slight: float = 0.95  # or from this, if they are tiny or lie within another.
-    tiny_area: float = 0.005
+    tiny_area: float = 0.01
     within_share: float = 0.9
     # The most boxes that get a second opinion: for a label, and for one kind of it.
     second_opinions: int = 2
@@ -28,8 +28,8 @@ class GroundingTuning:
     # These pairs are the level below which a thing is absent, and that from which it is present.
     box_odds: tuple[float, float] = (-0.5, 1.0)
     kind_lead: tuple[float, float] = (-2.5, -1.0)  # Of "woman" over "person", in a person's crop.
-    part_prominence: tuple[float, float] = (4.0, 6.5)  # In a third of the view.
-    faint_prominence: tuple[float, float] = (2.0, 7.0)  # The same, for a curb or a pole.
+    part_prominence: tuple[float, float] = (3.5, 6.5)  # In a third of the view.
+    faint_prominence: tuple[float, float] = (0.0, 7.0)  # The same, for a curb or a pole.
     missed_prominence: tuple[float, float] = (5.5, 8.0)  # The same, where the detector saw none.
     whole_bar: float = 1.0  # What the whole view needs beyond that, to settle a doubt.
     denied_beyond: float = 6.0  # Another name's lead that overrules the detector.
