@@ -2,15 +2,24 @@
 
 import json
 import shutil
+from contextlib import closing
 
 import av
+import numpy as np
 import pytest
 
+from benchmarks.support.objects import lazy_engine
 from earsight import Answer, Ask, Caption, Client, Packet
 from earsight_export.bundle.publish import amend
 from earsight_server.inference.sentence import is_peopled
+from earsight_server.media.stills import still
+from earsight_server.pipeline.grounding.lexicon import known_texts
+from earsight_server.pipeline.questions.answering import answer
+from earsight_server.pipeline.questions.inquiry import Inquiry
+from earsight_server.runtime.scheduler import Asker
 from tests.support import media
 from tests.support.running import Server, in_process
+from tests.support.tiny_witnesses import WORDS
 
 # Of the tiny VLM's words: the cat becomes a dog, a coat a car, and two others alarming.
 SLIPS = {" cat": " dog", " pad": " explosion", " flag": " gun", " coat": " car"}
@@ -82,6 +91,22 @@ def test_a_bundle_without_a_detector_gives_its_captions_unchecked(own_models, tm
     with Server(own_models, "--capacity=0") as server, Client(server.address) as client:
         assert told(client, tmp_path, "chelsea") == {"A dog looks at the camera."}
         assert client.describe(media.jpeg(media.photo("chelsea"))).text.startswith("A dog looks")
+
+
+@pytest.mark.parametrize("is_stored", [True, False])
+def test_an_action_is_checked_if_the_bundle_stores_the_lexicon(own_models, is_stored):
+    def change(graphs, manifest):
+        path = graphs / manifest.captioners[0].tokenizer
+        path.write_text(path.read_text().replace('" smiles"', '" skiing"'))
+        texts = known_texts() if is_stored else known_texts()[:-1]
+        vectors = np.float32([[f" {word}." in text for word in WORDS] for text in texts])
+        np.savez(graphs / manifest.image_text.vocabulary, texts=texts, vectors=vectors)
+
+    amend(own_models, change)
+    inquiry = Inquiry(still(media.jpeg(media.photo("astronaut"))))
+    with closing(lazy_engine(own_models)) as engine:
+        reply, _ = answer(engine, inquiry, Asker())
+    assert reply.text == "A woman in an orange space suit." + " She skiing." * (not is_stored)
 
 
 def test_captions_are_scored_with_and_without_the_check(mistaken, tmp_path):

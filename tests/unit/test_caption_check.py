@@ -6,14 +6,15 @@ from hypothesis import strategies as st
 
 from earsight_models.scores.chair import Chair
 from earsight_server.inference.sentence import whole_sentences
-from earsight_server.pipeline.grounding.checking.claims import claims
+from earsight_server.pipeline.grounding.checking.claims import Kind, claims
 from earsight_server.pipeline.grounding.checking.grammar import split_words
 from earsight_server.pipeline.grounding.checking.mending import mended
 from earsight_server.pipeline.questions.prose import last_sentence, of_the_scene
 
 
-def claimed(text, alarming=False):
-    return [each.noun.name for each in claims(split_words(text)) if each.alarming == alarming]
+def claimed(text, *kinds):
+    found = claims(split_words(text))
+    return [each.noun.name for each in found if each.kind in (kinds or [Kind.THING])]
 
 
 @pytest.mark.parametrize(
@@ -46,21 +47,34 @@ def test_only_things_that_are_said_to_be_there_are_claimed(text, things):
     ],
 )
 def test_harm_is_told_from_harmless_uses_of_its_words(text, harms):
-    assert claimed(text, alarming=True) == harms
+    assert claimed(text, Kind.HARM) == harms
 
 
 @pytest.mark.parametrize(
     ("text", "absent", "rest"),
     [
         ("A man is sitting at a desk with a laptop.", "laptop", "A man is sitting at a desk."),
-        ("A man is holding a red phone in a kitchen.", "phone", "A man in a kitchen."),
+        (
+            "A man is holding a red phone in a kitchen.",
+            "phone",
+            "A man is holding something in a kitchen.",
+        ),
+        ("A man is using a phone on a busy street.", "phone", "A man on a busy street."),
+        ("A woman in a red and white suit is running.", "suit", "A woman is running."),
+        ("A man and a dog are running.", "dog", "A man."),
+        ("A dog is walking down a hallway.", "walking", "A dog in a hallway."),
+        ("A man is kneeling next to a door.", "kneeling", "A man next to a door."),
+        ("A man is sitting on a bed in a room.", "sitting", "A man in a room."),
+        ("Two boys are playing a game of hockey.", "hockey", "Two boys."),
+        ("A crowd is watching a soccer game.", "soccer", "A crowd is watching something."),
+        ("A helicopter is flying.", "helicopter", ""),
         ("A dog is sitting next to a black and white cat.", "cat", "A dog is sitting."),
         ("A cat is lying on top of a car.", "car", "A cat is lying."),
         ("A room with a bed, a chair, and a lamp.", "chair", "A room with a bed."),
         ("A dog walks with a woman in a red dress.", "woman", "A dog walks."),
         ("A man in a field is being shot in the back.", "gun", "A man in a field."),
-        ("A tall man is holding a plate of pizza.", "pizza", "A tall man."),
-        ("A man is watching a dog in a car.", "dog car", "A man."),
+        ("A tall man is holding a plate of pizza.", "pizza", "A tall man is holding something."),
+        ("A man is watching a dog in a car.", "dog car", "A man is watching something."),
         ("A white car is driving on a road.", "car", ""),
         ("A black and white photo of a cat.", "cat", ""),
         ("There is a person at a table.", "person", ""),
@@ -77,7 +91,7 @@ WORDS = "a man dog is in on of and , holding sitting black fire room next to no"
 def test_whatever_is_left_is_borne_out_and_a_true_sentence_is_untouched(words, absent):
     text = " ".join(words)
     rest = mended(text, lambda claim: claim.noun.name not in absent)
-    assert not absent & {*claimed(rest), *claimed(rest, alarming=True)}
+    assert not absent & {*claimed(rest, *Kind)}
     assert mended(text, lambda _: True) == text
 
 
@@ -105,6 +119,8 @@ def test_a_description_does_not_end_on_a_broken_clause(text, told):
     ("text", "told"),
     [
         ("The image is taken from above.", ""),
+        ("The bottle is about 1.5 inches tall.", ""),
+        ("It looks like it might be a room.", ""),
         ("In the image, a dog sits.", "A dog sits."),
         ("A tree is on the left of the image.", "A tree is on the left."),
         ("The picture on the wall is red.", "The picture on the wall is red."),

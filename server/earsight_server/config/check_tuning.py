@@ -14,9 +14,27 @@ class BoxLimits:
 
 
 @dataclass(frozen=True)
+class WordLimits:
+    """A word's doubt is its rank in the whole view, over the square of its writer's chance."""
+
+    noun_doubt: float = 100.0  # Above this, it is cut.
+    place_doubt: float = 400.0
+    action_doubt: float = 100.0
+    subject_doubt: float = 1000.0  # The whole sentence goes with a subject.
+    # Up to these, the detector need not be asked.
+    thing_doubt: float = 10.0
+    person_doubt: float = 25.0
+    sure_rank: int = 3  # A word that ranks so well is no guess,
+    sure_chance: float = 0.75  # nor is one that was written so surely.
+    unknown_rank: int = 4  # For a word that is not listed, or names something small.
+    unknown_chance: float = 0.74  # For a captioner that tells none.
+
+
+@dataclass(frozen=True)
 class CheckTuning:
     """The captioner is one witness already, so these are milder than those for an answer."""
 
+    words: WordLimits = WordLimits()
     things: BoxLimits = BoxLimits(candidate=0.15, sure=0.5, box_within=3.0)
     people: BoxLimits = BoxLimits(candidate=0.4, sure=0.9, box_within=5.0)
     # Where there is no such box:

@@ -1,7 +1,7 @@
 """Asks the two witnesses about one picture, and remembers what they said."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -63,10 +63,13 @@ class Evidence:
 
     def opinions(self, crops: Sequence[Box], also: Sequence[str] = ()) -> list[Opinion]:
         """On parts of the view, just as they are given."""
-        model, names = self._engine.model(ImageText), [*dict.fromkeys([*VOCABULARY, *also])]
-        read = model.read([prompt(name) for name in names], self._priority)
-        logits = model.logits(self.vectors(crops), read)
-        return [Opinion(dict(zip(names, row, strict=True))) for row in logits.tolist()]
+        return self._opinions(crops, {name: prompt(name) for name in (*VOCABULARY, *also)})
+
+    def among(self, prompts: Mapping[str, str]) -> Opinion:
+        """On the whole view, among other names than the vocabulary's. It is empty unless the
+        bundle stores all their texts, since reading hundreds would take seconds."""
+        is_stored = all(map(self._engine.model(ImageText).knows, prompts.values()))
+        return self._opinions([WHOLE], prompts)[0] if is_stored else Opinion({})
 
     def vectors(self, crops: Sequence[Box]) -> np.ndarray:
         if new := [box for box in dict.fromkeys(crops) if box not in self._seen]:
@@ -91,6 +94,11 @@ class Evidence:
         return (
             replace(boxed, verdict=Verdict.PRESENT) if unboxed.verdict == Verdict.PRESENT else boxed
         )
+
+    def _opinions(self, crops: Sequence[Box], prompts: Mapping[str, str]) -> list[Opinion]:
+        model = self._engine.model(ImageText)
+        logits = model.logits(self.vectors(crops), model.read([*prompts.values()], self._priority))
+        return [Opinion(dict(zip(prompts, row, strict=True))) for row in logits.tolist()]
 
     def _of_label(self, noun: Noun, candidates: list[Detection]) -> Finding:
         """Once one box is borne out, the detector is believed about the rest."""

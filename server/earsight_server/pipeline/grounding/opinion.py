@@ -33,6 +33,11 @@ class Opinion:
         others = (logit for name, logit in self.logits.items() if name not in names)
         return max(self.logits[name] for name in names) - max(others)
 
+    def rank(self, names: Collection[str]) -> int:
+        """The place of the best of these among all names, from 1. A tie counts against it."""
+        best = max(self.logits[name] for name in names)
+        return 1 + sum(logit >= best for name, logit in self.logits.items() if name not in names)
+
     def prominence(self, names: Collection[str]) -> float:
         """By how much the best of these beats the median name. Unlike a lead, it hardly falls when
         the crop shows other things too."""

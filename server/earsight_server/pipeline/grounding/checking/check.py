@@ -1,18 +1,24 @@
 """Decides whether the witnesses bear a claim out, and what to say if nothing is left."""
 
+import re
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import cached_property, partial
 
 from earsight_server.config.check_tuning import CheckTuning
 from earsight_server.errors import MissingModel
+from earsight_server.inference.choices import ChosenText
 from earsight_server.inference.sentence import as_sentence
 from earsight_server.media.box import WHOLE, Box
 from earsight_server.pipeline.grounding.evidence import Evidence
+from earsight_server.pipeline.grounding.lexicon import ACTION_PROMPTS, NOUN_PROMPTS
 from earsight_server.pipeline.grounding.nouns import Noun, read_noun
+from earsight_server.pipeline.grounding.opinion import Opinion
 from earsight_server.pipeline.grounding.vocabulary import BACKGROUNDS, names
 
-from .claims import Claim
+from .claims import Claim, Kind
 from .grammar import has_verb
+from .guesses import Guesses
 from .mending import mended
 
 # What harm is mistaken for. Without these rivals, any action would fit it better than a noun does.
@@ -20,13 +26,17 @@ HARMLESS = names("""person talking, person dancing, person playing sport, person
     person cooking, person working, person resting, hug, tool, musical instrument, sunset,
     stage with lights, busy street""")
 FLOOR = Box(0.1, 0.5, 0.9, 1)
+# The captioner goes on to name what a blur might be.
+OF_A_BLUR = re.compile(r"An? (very )?blurr(y|ed) (image|photo|picture|view|close)")
+FORMLESS = {"blur", "shadow", "reflection"}
 UNCOUNTED = {"asphalt", "grass", "water", "snow"}
 NOTHING_CLEAR = "Nothing can be made out clearly."
 
 
 class CaptionCheck:
-    """Of sentences about one picture, on one thread. The detector is asked first, and the dearer
-    image-text model only where that leaves a doubt. Without them, a sentence passes as it is."""
+    """Of sentences about one picture, on one thread. One look at the whole view ranks every
+    word, and the detector is asked only where that leaves a doubt. Without the witnesses, a
+    sentence passes as it is."""
 
     def __init__(self, evidence: Evidence, tuning: CheckTuning) -> None:
         self._evidence, self._tuning = evidence, tuning
@@ -34,7 +44,7 @@ class CaptionCheck:
     def prepare(self) -> None:
         """Does what needs no words, so that it can be done while they are being written."""
         with suppress(MissingModel):
-            _ = self._evidence.detections
+            _ = self._view
 
     def awaited(self, draft: Future[str]) -> str:
         """Checks a caption that another thread is writing."""
@@ -45,20 +55,34 @@ class CaptionCheck:
     def caption(self, text: str) -> str:
         """Never nothing, unless it was given nothing."""
         try:
-            return text and (mended(text, self._is_borne_out) or self._plain())
+            rest = "" if OF_A_BLUR.match(text) else self._mended(text)
+            return text and (rest or self._plain())
         except MissingModel:
             return text
 
     def further(self, sentence: str) -> str:
         """For a sentence that can be done without."""
         try:
-            rest = mended(sentence, self._is_borne_out)
+            rest = self._mended(sentence)
         except MissingModel:
             return sentence
         return rest if rest == sentence or has_verb(rest) else ""  # "He." tells nothing.
 
-    def _is_borne_out(self, claim: Claim) -> bool:
-        return self._is_plain_to_see(claim.noun) if claim.alarming else self._is_there(claim.noun)
+    @cached_property
+    def _view(self) -> tuple[Opinion, Opinion]:
+        return self._evidence.among(NOUN_PROMPTS), self._evidence.among(ACTION_PROMPTS)
+
+    def _mended(self, text: str) -> str:
+        choices = text.choices if isinstance(text, ChosenText) else {}
+        guesses = Guesses(choices, *self._view, self._tuning.words)
+        return mended(text, partial(self._is_borne_out, guesses))
+
+    def _is_borne_out(self, guesses: Guesses, claim: Claim) -> bool:
+        if claim.kind == Kind.HARM:
+            return self._is_plain_to_see(claim.noun)
+        if claim.kind == Kind.THING:
+            return guesses.is_beyond_doubt(claim) or self._is_there(claim.noun)
+        return not guesses.is_guess(claim)
 
     def _is_plain_to_see(self, harm: Noun) -> bool:
         [view] = self._evidence.opinions([WHOLE], [harm.name, *HARMLESS])
@@ -90,9 +114,8 @@ class CaptionCheck:
                     f"{noun.many} are in view" if several else f"{noun.one} is in view"
                 )
         [view] = evidence.opinions([WHOLE])
-        if view.logits[view.name] < (
-            tuning.scenery_above if view.is_scenery else tuning.thing_above
-        ):
+        least = tuning.scenery_above if view.is_scenery else tuning.thing_above
+        if view.name in FORMLESS or view.logits[view.name] < least:
             return NOTHING_CLEAR
         if view.name in UNCOUNTED:
             return f"A view of {view.name}."

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
 
+from earsight_server.pipeline.grounding.lexicon import ACTIONS, NOUN_PROMPTS, SPORTS
 from earsight_server.pipeline.grounding.nouns import Noun, read_noun
 from earsight_server.pipeline.grounding.vocabulary import OTHER_THINGS, names
 
-from .grammar import DETERMINERS, opens_clause, plain
+from .grammar import COLORS, DETERMINERS, LEAD_INS, POSTURES, is_verb, opens_clause, plain
 
 # What would alarm someone, under the name by which the image-text model is asked about it.
 HARMS = {
@@ -37,22 +40,34 @@ ALSO_ADJECTIVES = {"orange", "remote", "adult", "baby", "passenger", "toy", "ski
 # A ball by its sport's name is mostly the sport, a chicken is mostly food, and "can" is a verb.
 UNCLEAR = {"baseball", "football", "basketball", "chicken", "can", "traffic", "seat"}
 # The detector has no label for these, and the image-text model overlooks them in a whole view.
-TOO_SMALL = {"glasses", "hat", "shoe", "jacket", "pillow", "plate", "towel", "pen", "key"}
+TOO_SMALL = {
+    *("glasses", "hat", "shoe", "jacket", "pillow", "plate", "towel", "pen", "key", "shirt"),
+    *("sunglasses", "beard", "glove", "scarf", "lanyard", "sweater", "lid"),
+}
 NEGATIONS = {"no", "without", "not"}
+
+
+class Kind(Enum):
+    HARM = auto()
+    THING = auto()  # One of the vocabulary's, which the witnesses can look for.
+    NOUN = auto()  # Any other.
+    ACTION = auto()
 
 
 @dataclass(frozen=True)
 class Claim:
     start: int  # Its first word, and the one after its last.
     end: int
+    word: str  # The first, as it is written.
     noun: Noun
-    alarming: bool = False
+    kind: Kind
+    is_subject: bool = False
 
 
 def claims(words: list[str]) -> list[Claim]:
     """In the order in which they are made."""
     words = [plain(word) for word in words]
-    found = sorted([*_harms(words), *_things(words)], key=lambda claim: claim.start)
+    found = sorted([*_harms(words), *_others(words)], key=lambda claim: claim.start)
     return [each for each in found if not NEGATIONS & {*words[max(each.start - 2, 0) : each.start]}]
 
 
@@ -61,10 +76,10 @@ def _harms(words: list[str]) -> Iterator[Claim]:
     for name, pattern in HARMS.items():
         for match in re.finditer(rf"\b({pattern})\b", text):
             start, last = (text.count(" ", 0, at) for at in match.span())
-            yield Claim(start, last + 1, Noun(name, frozenset(), exact=False), alarming=True)
+            yield Claim(start, last + 1, words[start], _unboxed(name), Kind.HARM)
 
 
-def _things(words: list[str]) -> Iterator[Claim]:
+def _others(words: list[str]) -> Iterator[Claim]:
     start = 0
     while start < len(words):
         end = (
@@ -72,22 +87,38 @@ def _things(words: list[str]) -> Iterator[Claim]:
             if start + 1 < len(words) and _is_pair(words[start : start + 2])
             else start + 1
         )
-        if (noun := _thing(words[start:end])) and _is_head(words, start, end):
-            yield Claim(start, end, noun)
+        is_subject = not any(opens_clause(words, at) for at in range(start + 1))
+        claim = partial(Claim, start, end, words[start], is_subject=is_subject)
+        if (noun := thing(words[start:end])) and _is_head(words, start, end):
+            yield claim(noun, Kind.THING)
+        elif end == start + 1 and words[start] in ACTIONS and is_verb(words, start):
+            yield claim(_unboxed(words[start]), Kind.ACTION)
+        elif _is_other_noun(words, start, end):
+            yield claim(_unboxed(read_noun(" ".join(words[start:end])).name), Kind.NOUN)
         start = end
+
+
+def _unboxed(name: str) -> Noun:
+    return Noun(name, frozenset(), exact=False)
+
+
+def _is_other_noun(words: list[str], start: int, end: int) -> bool:
+    """Whether it ends a noun phrase, or is a sport that says what kind: a soccer game."""
+    if words[start] in LEAD_INS | DETERMINERS | COLORS | {"of", "something"} or (
+        end == start + 1 and opens_clause(words, start)
+    ):
+        return False
+    return end == len(words) or opens_clause(words, end) or words[start] in SPORTS
 
 
 def _is_pair(words: list[str]) -> bool:
     """Whether two words name one thing, as "hot dog" does."""
     noun = read_noun(" ".join(words))
-    return (
-        words[0] not in DETERMINERS
-        and " " in noun.name
-        and (noun.exact or noun.name in OTHER_THINGS)
-    )
+    is_known = " " in noun.name and (noun.exact or noun.name in NOUN_PROMPTS)
+    return is_known and words[0] not in DETERMINERS and words[1] not in POSTURES
 
 
-def _thing(words: list[str]) -> Noun | None:
+def thing(words: list[str]) -> Noun | None:
     noun = read_noun(" ".join(words))
     if noun.name in PEOPLE or words[0] in PEOPLE:
         return read_noun("person")

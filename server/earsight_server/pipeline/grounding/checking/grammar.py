@@ -11,12 +11,18 @@ PREPOSITIONS = {
 }
 CONJUNCTIONS = {",", ";", "and", "or", "but", "while", "as", "that", "which", "who", "where"}
 AUXILIARIES = {"is", "are", "was", "were", "has", "have", "be", "being", "been", "getting", "gets"}
+# Words that lead up to a thing, and mean nothing without it.
+LEAD_INS = {"next", "close", "front", "top", "there", "also", "it", "they", "together", "away"}
+COLORS = {"black", "white", "red", "blue", "green", "yellow", "brown", "gray", "orange", "pink"}
 # A sentence may end on one of these. Any other verb is taken to need its object.
 POSTURES = {
     *("standing", "sitting", "walking", "running", "lying", "smiling", "talking", "sleeping"),
     *("driving", "parked", "flying", "swimming", "grazing", "posing", "dancing", "eating"),
     *("stands", "sits", "walks", "runs", "smiles", "stand", "sit", "walk", "seated", "jumping"),
-    *("stops", "stopped", "lies", "waiting", "resting", "relaxing"),
+    *("stops", "stopped", "lies", "waiting", "resting", "relaxing", "cooking", "singing"),
+    *("speaking", "crying", "shouting", "waving", "writing"),
+    *("skiing", "surfing", "skateboarding", "snowboarding", "skating", "shopping", "exercising"),
+    *("kneeling", "crawling", "falling", "laying", "laughing", "drinking", "reading", "painting"),
 }
 _VERBS = {
     *("holds", "rides", "wears", "uses", "eats", "looks", "plays", "carries", "throws", "takes"),

@@ -3,14 +3,27 @@
 from collections.abc import Callable
 
 from earsight_server.inference.sentence import as_sentence
+from earsight_server.pipeline.grounding.lexicon import PLACES, WAYS
 
-from .claims import Claim, claims
-from .grammar import DETERMINERS, POSTURES, joined, opens_clause, plain, split_words
+from .claims import Claim, Kind, claims
+from .grammar import (
+    COLORS,
+    DETERMINERS,
+    LEAD_INS,
+    POSTURES,
+    joined,
+    opens_clause,
+    plain,
+    split_words,
+)
 
-# Words that lead up to a thing, and mean nothing without it.
-LEAD_INS = {"next", "close", "front", "top", "there", "also", "it", "they", "together", "away"}
-COLORS = {"black", "white", "red", "blue", "green", "yellow", "brown", "gray", "orange", "pink"}
-PLACE_WORDS = 5  # The most in "in a small white room".
+# What one is doing is often plain where what one is doing it to is not.
+HANDLING = {
+    *("holding", "carrying", "cutting", "slicing", "chopping", "peeling", "pouring", "stirring"),
+    *("mixing", "preparing", "making", "washing", "cleaning", "opening", "folding", "watching"),
+}
+# Where one is, whatever one is doing there.
+BESIDE = {"in", "at", "near", "next", "beside", "behind", "by", "with"}
 
 
 def mended(sentence: str, is_borne_out: Callable[[Claim], bool]) -> str:
@@ -20,9 +33,14 @@ def mended(sentence: str, is_borne_out: Callable[[Claim], bool]) -> str:
     if not doubted:
         return sentence
     lower = [plain(word) for word in words]
-    if not (end := _ending(lower, _clause_start(lower, doubted))):
+    start = _clause_start(lower, doubted)
+    if start < doubted.start and lower[start] in HANDLING and doubted.kind != Kind.HARM:
+        shorter = [*words[: start + 1], "something", *_place(lower, doubted)]
+    elif end := _ending(lower, start):
+        goes_on = _goes_on(lower, end, doubted)
+        shorter = [*words[:end], *(words[doubted.end :] if goes_on else _place(lower, doubted))]
+    else:
         return ""
-    shorter = [*words[:end], *words[_place_start(lower, doubted) :]]
     return mended(as_sentence(joined(shorter)), is_borne_out)
 
 
@@ -45,14 +63,22 @@ def _dangles(words: list[str], end: int) -> bool:
     return words[end - 1] in LEAD_INS | DETERMINERS | {"of"} or opens_clause(words, end - 1)
 
 
-def _place_start(words: list[str], claim: Claim) -> int:
-    """Where a closing "in a kitchen" begins, which is as true without the clause before it. After
-    a person it may be clothes, and after a harm a part of the body."""
-    rest = range(claim.end + 1, len(words))
-    is_place = (
-        words[claim.end : claim.end + 2] == ["in", "a"]
-        and len(rest) < PLACE_WORDS
-        and not any(opens_clause(words, at) for at in rest)
-        and not (claim.alarming or "person" in claim.noun.labels)
-    )
-    return claim.end if is_place else len(words)
+def _goes_on(words: list[str], cut: int, claim: Claim) -> bool:
+    """Whether what follows the claim is as true without it: the main verb after "a man in a suit",
+    or "by a door" after a posture."""
+    following = words[claim.end] if claim.end < len(words) else ""
+    if claim.kind == Kind.ACTION:
+        return following in BESIDE
+    is_main_verb = following in ("is", "are") and not {"is", "are"} & {*words[: claim.end]}
+    return is_main_verb and words[cut] in ("in", "with", "on", "wearing")
+
+
+def _place(words: list[str], claim: Claim) -> list[str]:
+    """A closing "in a kitchen", which is as true without the clause before it."""
+    start = next((at for at in range(len(words) - 1, 0, -1) if opens_clause(words, at)), 0)
+    name = next((n for n in (words[-1], " ".join(words[-2:])) if n in PLACES), "")
+    if not (name and claim.end <= start < len(words) - 2 and words[start + 1] in DETERMINERS):
+        return []
+    if words[start] in ("down", "along", "through"):
+        return ["on" if name in WAYS else "in", *words[start + 1 :]]
+    return words[start:] if words[start] in ("in", "on", "at") else []
