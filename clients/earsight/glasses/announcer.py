@@ -8,8 +8,9 @@ import re
 from collections import deque
 from dataclasses import dataclass, replace
 
-from earsight.events import Answer, Event
+from earsight.events import Answer, Event, Speech
 from earsight.kinds import AnyEvent, Kind, Rank, kind_of
+from earsight.voices import is_voice
 from earsight_protos.gist import gist
 from earsight_protos.statuses import topic_of
 
@@ -18,7 +19,6 @@ REMIND_SECONDS = 30.0
 REMEMBERED_CAPTIONS = 256
 ECHO_SECONDS = 2.5  # How long a sound model can go on hearing a voice.
 OUTLASTING_SECONDS = 6.0  # Speech that is still open this long after our own is someone else's.
-SPEECH_LABEL = re.compile(r"speech|speak|convers|narrat|babbl|whisper|shout", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,8 @@ class Announcer:
         self._reminded: dict[str, float] = {}  # When each fault that stands was last queued.
         self._question, self._answer_said = 0, ""
         self._connection = 0  # Each counts its ids from the start.
+        self._listening = self._transcribing = False
+        self._utterances: set[int] = set()  # Those that are open.
 
     @property
     def idle(self) -> bool:
@@ -57,6 +59,8 @@ class Announcer:
             self.fault(f"status {topic_of(told.code)}", kind.words(told))
         elif kind.rank == Rank.ANSWER:
             self._add_answer(told)
+        elif isinstance(event, Speech):  # The wearer has heard it, so it is never said.
+            (self._utterances.discard if event.final else self._utterances.add)(event.id)
         elif kind.rank is not None and kind.is_span:
             (self._close if told.final else self._open)(told, kind, origin + told.end)
 
@@ -83,10 +87,19 @@ class Announcer:
         self._question, self._answer_said = number, ""
         self._waiting.pop("answer", None)
 
+    def listen(self, on: bool, now: float) -> None:
+        """While the wearer asks aloud, sounds and captions wait, and that voice is no news."""
+        self._listening, self._last_ended = on, now
+
+    def transcribing(self, on: bool) -> None:
+        """While words are written down, a voice is not announced: that would hide what it says."""
+        self._transcribing = on
+
     def disconnected(self) -> None:
         """What is left of an answer would be stale, and what was open will never be closed."""
         self.asked(0)
         self._echoes.clear()
+        self._utterances.clear()
         self._connection += 1
 
     def must_stop(self) -> bool:
@@ -95,17 +108,21 @@ class Announcer:
             return False
         if saying.rank == Rank.ANSWER and saying.id != self._question:
             return True
+        if self._listening and saying.rank > Rank.ANSWER:
+            return True
         best = min((line.rank for line in self._waiting.values()), default=Rank.CAPTION)
         return best < saying.rank and best <= Rank.ANSWER
 
     def begin(self, now: float) -> str | None:
         """The next line to say, if there is one."""
-        if now - self._last_ended > OUTLASTING_SECONDS and self._echoes:
+        if self._echoes and not self._listening and now - self._last_ended > OUTLASTING_SECONDS:
             self._queue(Line(Rank.SOUND, self._echoes.popitem()[1], "voice", now + FRESH_SECONDS))
         self._waiting = {t: line for t, line in self._waiting.items() if now <= line.expires}
-        if not self._waiting:
+        for held in filter(self._is_held, list(self._waiting.values())):
+            self._queue(replace(held, expires=max(held.expires, now + FRESH_SECONDS)))
+        if not (free := [line for line in self._waiting.values() if not self._is_held(line)]):
             return None
-        line = self._saying = min(self._waiting.values(), key=lambda each: each.rank)
+        line = self._saying = min(free, key=lambda each: each.rank)
         del self._waiting[line.topic]
         if line.rank == Rank.CAPTION:
             self._captions.append(gist(line.text))
@@ -124,6 +141,12 @@ class Announcer:
         if line and not whole and line.rank <= Rank.FAULT:
             self._waiting.setdefault(line.topic, line)
 
+    def _is_held(self, line: Line) -> bool:
+        """A caption does not talk over anyone. A line that is held does not go stale."""
+        if self._listening:
+            return line.rank > Rank.ANSWER
+        return line.rank == Rank.CAPTION and bool(self._utterances)
+
     def _open(self, event: AnyEvent, kind: Kind, when: float) -> None:
         words, expires = kind.words(event), when + FRESH_SECONDS
         if kind.rank == Rank.CAPTION:
@@ -132,10 +155,12 @@ class Announcer:
                 self._queue(Line(Rank.CAPTION, words, "caption", expires, event.id))
             return
         text = kind.spoken.format(words.split(",")[0])  # Some labels list synonyms.
-        may_be_echo = self._saying or when - self._last_ended < ECHO_SECONDS
+        may_be_echo = self._saying or self._listening or when - self._last_ended < ECHO_SECONDS
         if kind.rank == Rank.DANGER:  # It cannot go stale while it goes on.
             self._queue(Line(Rank.DANGER, text, self._topic(event, kind)))
-        elif may_be_echo and SPEECH_LABEL.search(words):
+        elif is_voice(event) and self._transcribing:
+            return
+        elif is_voice(event) and may_be_echo:
             self._echoes[event.id] = text
         else:
             self._queue(Line(Rank.SOUND, text, self._topic(event, kind), expires))
