@@ -43,9 +43,9 @@ class _OutputTrack:
         self._copied = codec in COPIED and (codec != "aac" or bool(stream.codec_context.extradata))
         self._trimmed = len(stream.index_entries) and stream.index_entries[0].is_discard
         self._max_leap = MAX_LEAP if live else float("inf")
-        self._shift = Fraction(0)
-        self._last: Fraction | None = None
-        self._step = 1 / Fraction(getattr(stream, "guessed_rate", None) or 25)
+        self._shift = 0.0
+        self._last: float | None = None
+        self._step = 1 / float(getattr(stream, "guessed_rate", None) or 25)
         self._out: Any
         if self._copied:
             self._out = output.add_stream_from_template(stream, opaque=True)
@@ -84,8 +84,9 @@ class _OutputTrack:
         if self._trimmed and packet.dts is not None:
             # A trimmed MP4 keeps frames from before its start, which later ones are built on.
             packet.dts, packet.pts = max(packet.dts, 0), max(packet.pts, 0)
-        base, given = packet.time_base, packet.pts if packet.dts is None else packet.dts
-        expected = Fraction(0) if self._last is None else self._last + self._step
+        base = float(packet.time_base)  # Fractions would take most of the time of a remux.
+        given = packet.pts if packet.dts is None else packet.dts
+        expected = 0.0 if self._last is None else self._last + self._step
         due = expected if given is None else given * base + self._shift
         if self._last is not None and not 0 <= due - self._last <= self._max_leap:
             self._shift, due = self._shift + expected - due, expected
@@ -95,7 +96,7 @@ class _OutputTrack:
             packet.dts = round(due / base)
         packet.pts = round(due / base) + delay
         self._step = (packet.duration or 0) * base or self._step
-        return float(due)
+        return due
 
 
 def usable_streams(source: MediaInput) -> list[Any]:
