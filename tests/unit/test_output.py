@@ -1,8 +1,8 @@
 """Events as lines on a terminal, and as subtitles."""
 
-from earsight import Caption
+from earsight import Caption, Sound, Speech, Status
 from earsight.output.display import readable
-from earsight.output.subtitles import Subtitles
+from earsight.output.subtitles import Subtitles, write_cues
 from earsight_models.data.subtitles import read_cues
 
 
@@ -29,7 +29,28 @@ def test_a_caption_stays_text_in_subtitles_and_a_retracted_one_is_left_out(tmp_p
     subtitles.add(Caption(id=2, final=False, **told))
     subtitles.add(Caption(id=2, final=True, retracted=True, **told))
     for name, kept in (("a.vtt", "<b>STOP</b> &amp;"), ("a.srt", "\u2039b\u203aSTOP")):
-        subtitles.write(tmp_path / name, 3700)
+        write_cues(subtitles.cues(3700), tmp_path / name)
         [cue] = read_cues(tmp_path / name)
         assert (cue.start, cue.end) == (3600.5, 3700)
         assert kept in cue.captions[0]
+
+
+def test_dialogue_takes_the_place_of_the_sound_of_speech_and_all_else_is_in_brackets():
+    subtitles = Subtitles()
+    for id, (kind, start, end, fields) in enumerate(
+        [
+            (Caption, 0, 20, {"text": "A door."}),
+            (Sound, 1, 4, {"label": "Speech", "score": 1, "priority": "normal"}),
+            (Speech, 1.5, 3, {"text": "Who is it?", "language": "en"}),
+            (Sound, 2, 4, {"label": "Shout", "score": 1, "priority": "danger"}),
+            (Sound, 10, 12, {"label": "Speech", "score": 1, "priority": "normal"}),
+            (Speech, 10, 12, {"text": "", "language": "en"}),
+        ]
+    ):
+        subtitles.add(kind(stream="", seq="", id=id, start=start, end=end, final=True, **fields))
+    subtitles.add(Status(stream="", seq="a", start=18, code="too_dark", text="Too dark."))
+    heard = [(1.5, 3, "Who is it?"), (2, 4, "[Danger: Shout]"), (10, 12, "[Speech]")]
+    dark = (18, 21, "[Too dark.]")
+    assert subtitles.cues(30) == [(0, 18, "[Seen: A door.]"), *heard, dark]
+    assert subtitles.cues(30, described=False) == heard
+    assert subtitles.descriptions(30) == [(0, 18, "A door."), dark]

@@ -37,6 +37,16 @@ def add_mute_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mute", action="append", default=[], metavar="LABEL", help=about)
 
 
+def add_speech_flags(parser: argparse.ArgumentParser, about: str) -> None:
+    parser.add_argument("--speech", action=argparse.BooleanOptionalAction, help=about)
+    about = "that of the speech, such as en or fr; implies --speech (default: it is found)"
+    parser.add_argument("--language", default="", metavar="CODE", help=about)
+
+
+def wants_speech(args: argparse.Namespace) -> bool:
+    return bool(args.language) if args.speech is None else args.speech
+
+
 def _size(text: str) -> str:
     try:
         return checked_size(text)

@@ -10,7 +10,7 @@ LINE_WIDTH = 42
 SHORT_WIDTH = 16  # A subtitle that is narrower is gone before it has been noticed.
 
 # What it costs to end a line at each kind of place. To end a subtitle there costs twice as much.
-SENTENCE, CLAUSE, PHRASE, WORD, LETTER, BOUND, ANYWHERE = 0, 1, 3, 5, 8, 14, 40
+SENTENCE, CLAUSE, PHRASE, WORD, LETTER, BOUND, ANYWHERE = 0, 1, 3, 5, 8, 22, 60
 SUBTITLE_COST, SECOND_LINE_COST, RUN_ON_COST = 4, 2, 3
 
 SENTENCE_ENDS = ".!?\u2026\u3002\uff01\uff1f\u061f\u0964\u104b\u17d4"

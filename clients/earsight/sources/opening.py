@@ -102,6 +102,11 @@ def open_media(
     return _require_usable(feed, name), feed.endless
 
 
+def is_path(location: str) -> bool:
+    """Whether it names a file or a folder, be there one or not."""
+    return not (location == "-" or _is_feed(location) or _is_mistyped_url(location))
+
+
 def _is_mistyped_url(location: str) -> bool:
     return may_hold_password(location) and not (_is_feed(location) or os.path.exists(location))
 
