@@ -24,7 +24,7 @@ from earsight_export.onnx.transformer import (
 )
 from earsight_protos.bundle_pb2 import ImageTextModel, Manifest
 from earsight_server.inference.texts import tokenised
-from earsight_server.pipeline.grounding.vocabulary import known_texts
+from earsight_server.pipeline.grounding.lexicon import known_texts
 from earsight_server.runtime.device import Device, usable_cores
 from earsight_server.runtime.graph import Graph
 

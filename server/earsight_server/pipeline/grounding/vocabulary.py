@@ -50,8 +50,3 @@ def with_article(name: str) -> str:
 def prompt(name: str) -> str:
     """The text that stands for a thing."""
     return f"a photo of {with_article(PLAINER.get(name, name))}."
-
-
-def known_texts() -> list[str]:
-    """Those whose vectors an export stores."""
-    return [prompt(name) for name in VOCABULARY]
