@@ -91,9 +91,10 @@ class WordingTuning:
 
     min_words: int = 4
     brief_words: int = 7
-    adapted_brief_words: int = 10  # The adapter is brief by itself: an earlier cut loses detail.
+    adapted_brief_words: int = 6
     max_words: int = 15
     brief_stop_chance: float = 0.05  # Past the brief length, end where a full stop is this likely.
+    adapted_stop_chance: float = 0.1  # For the adapter, whose closing words are its least true.
     sure: float = 0.4  # The mean chance of an answer's tokens.
     sure_of_digit: float = 0.5  # A wrong number is worse than none.
     # The log odds of yes, and how far they are above a blank picture's: the model has its own
