@@ -8,7 +8,7 @@ const REMIND_SECONDS = 30;
 const REMEMBERED_CAPTIONS = 256;
 const ECHO_SECONDS = 2.5; // How long a sound model can go on hearing a voice.
 const OUTLASTING_SECONDS = 6; // Speech that is still open this long after our own is someone else's.
-const SPEECH_LABEL = /speech|speak|convers|narrat|babbl|whisper|shout/i;
+const VOICE_LABEL = /speech|speak|convers|narrat|babbl|whisper|shout/i;
 const WORD = /[\p{L}\p{N}_]+/gu;
 const ARTICLES = ["a", "an", "the"];
 const STEM_LETTERS = 5;
@@ -31,12 +31,17 @@ export class Announcer {
   #question = 0;
   #answerSaid = "";
   #connection = 0; // Each counts its ids from the start.
+  #listening = false;
+  #transcribing = false;
+  #utterances = new Set(); // Those that are open.
 
   // `origin` is the time at which the event's stream began.
   add(event, origin) {
     const kind = kindOf(event);
     if (kind?.rank === Rank.FAULT) this.fault(`status ${event.topic}`, event[kind.words]);
     else if (kind?.rank === Rank.ANSWER) this.#addAnswer(event);
+    // The wearer has heard it, so it is never said.
+    else if (event.type === "speech") this.#utterances[event.final ? "delete" : "add"](event.id);
     else if (kind?.rank === undefined || !kind.isSpan) return;
     else if (event.final) this.#close(event, kind, origin + event.end);
     else this.#open(event, kind, origin + event.end);
@@ -75,10 +80,21 @@ export class Announcer {
     this.#waiting.delete("answer");
   }
 
+  // While the wearer asks aloud, sounds and captions wait, and that voice is no news.
+  listen(on, now) {
+    [this.#listening, this.#lastEnded] = [on, now];
+  }
+
+  // While words are written down, a voice is not announced: that would hide what it says.
+  transcribing(on) {
+    this.#transcribing = on;
+  }
+
   // What is left of an answer would be stale, and what was open will never be closed.
   disconnected() {
     this.asked(0);
     this.#echoes.clear();
+    this.#utterances.clear();
     this.#connection++;
   }
 
@@ -87,18 +103,22 @@ export class Announcer {
     const saying = this.#saying;
     if (!saying) return false;
     if (saying.rank === Rank.ANSWER && saying.id !== this.#question) return true;
+    if (this.#listening && saying.rank > Rank.ANSWER) return true;
     const best = this.#best()?.rank;
     return best < saying.rank && best <= Rank.ANSWER;
   }
 
   // The next line to say, if there is one.
   begin(now) {
-    if (now - this.#lastEnded > OUTLASTING_SECONDS && this.#echoes.size) {
+    if (this.#echoes.size && !this.#listening && now - this.#lastEnded > OUTLASTING_SECONDS) {
       const [id, text] = [...this.#echoes].at(-1);
       this.#echoes.delete(id);
       this.#queue(Rank.SOUND, text, "voice", now + FRESH_SECONDS);
     }
     for (const { topic, expires } of this.#waiting.values()) if (now > expires) this.#waiting.delete(topic);
+    for (const held of this.#waiting.values()) {
+      if (this.#isHeld(held)) held.expires = Math.max(held.expires, now + FRESH_SECONDS);
+    }
     const line = (this.#saying = this.#best());
     if (!line) return null;
     this.#waiting.delete(line.topic);
@@ -114,6 +134,11 @@ export class Announcer {
     if (line && !whole && line.rank <= Rank.FAULT && !this.#waiting.has(line.topic)) this.#waiting.set(line.topic, line);
   }
 
+  // A caption does not talk over anyone. A line that is held does not go stale.
+  #isHeld({ rank }) {
+    return this.#listening ? rank > Rank.ANSWER : rank === Rank.CAPTION && this.#utterances.size > 0;
+  }
+
   #open(event, kind, when) {
     const [words, expires] = [event[kind.words], when + FRESH_SECONDS];
     if (kind.rank === Rank.CAPTION) {
@@ -122,10 +147,12 @@ export class Announcer {
       return;
     }
     const text = (kind.spoken ?? "{}").replace("{}", () => words.split(",")[0]); // Some labels list synonyms.
-    const mayBeEcho = this.hearsItself && (this.#saying || when - this.#lastEnded < ECHO_SECONDS);
+    const mayBeEcho = this.#listening || (this.hearsItself && (this.#saying || when - this.#lastEnded < ECHO_SECONDS));
+    const isVoice = event.type === "sound" && VOICE_LABEL.test(words);
     // A danger cannot go stale while it goes on.
     if (kind.rank === Rank.DANGER) this.#queue(Rank.DANGER, text, this.#topic(event, kind));
-    else if (mayBeEcho && SPEECH_LABEL.test(words)) this.#echoes.set(event.id, text);
+    else if (isVoice && this.#transcribing) return;
+    else if (isVoice && mayBeEcho) this.#echoes.set(event.id, text);
     else this.#queue(Rank.SOUND, text, this.#topic(event, kind), expires);
   }
 
@@ -145,7 +172,7 @@ export class Announcer {
   }
 
   #best() {
-    return [...this.#waiting.values()].sort((a, b) => a.rank - b.rank)[0];
+    return [...this.#waiting.values()].filter((line) => !this.#isHeld(line)).sort((a, b) => a.rank - b.rank)[0];
   }
 
   #topic(event, kind) {
