@@ -1,9 +1,6 @@
 """`earsight glasses`"""
 
 import argparse
-import sys
-import threading
-from collections.abc import Callable
 
 from earsight.glasses.capture import Capture
 from earsight.glasses.session import Session
@@ -12,7 +9,8 @@ from earsight.media import StreamOptions
 from earsight_protos.media.devices import LARGEST
 from earsight_protos.media.orientation import Orientation
 
-from .flags import add_capture_flags, add_server_flags, connector
+from .flags import add_capture_flags, add_server_flags, add_speech_flags, connector, wants_speech
+from .keyboard import reading_commands
 
 DEFAULT_FPS = {"h264": 8, "jpeg": 2}
 MAX_FPS = {"h264": 30, "jpeg": 4}
@@ -21,13 +19,14 @@ MAX_FPS = {"h264": 30, "jpeg": 4}
 def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     parser.epilog = (
         "Press Enter for a fuller description. Type a question, `read`, `quiet`, `brief` or "
-        "`normal`. Earsight is no mobility aid: it raises no alert for steps, kerbs or quiet "
-        "vehicles."
+        "`normal`, or press Tab and say it. Earsight is no mobility aid: it raises no alert for "
+        "steps, kerbs or quiet vehicles."
     )
     add = parser.add_argument
     add("source", metavar="SOURCE", help="a capture device, a URL, or a file to play as one")
     add_server_flags(parser)
     add_capture_flags(parser, size=LARGEST)  # Print is read from a still at full size.
+    add_speech_flags(parser, 'write down what people say, for "What did they say?" (default: no)')
     add("--video", choices=DEFAULT_FPS, default="h264", help="how frames are sent (default: h264)")
     add("--fps", type=float, metavar="N", help="frames a second (default: 8, or 2 for jpeg)")
     add("--say", metavar="COMMAND", help="speaks its standard input (default: espeak-ng, or say)")
@@ -43,13 +42,8 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
             args.source, args.microphone, fps, orientation, args.camera_certificate, args.size
         )
         options = StreamOptions(name="glasses", video=args.video, verbosity=args.verbosity)
+        if wants_speech(args):
+            options["speech"], options["language"] = True, args.language
         session = Session(connect, capture, voice, fps, options)
-        threading.Thread(target=_read_lines, args=[session.commands.put], daemon=True).start()
-        session.run()
-
-
-def _read_lines(take: Callable[[str], object]) -> None:
-    # Unbuffered: Python aborts at exit if a thread is still waiting inside a buffered read.
-    with open(sys.stdin.fileno(), "rb", 0, closefd=False) as lines:
-        for line in lines:
-            take(line.decode(errors="replace"))
+        with reading_commands(session.commands.put):
+            session.run()

@@ -1,10 +1,12 @@
 """Reads the camera and the microphone on a thread, and keeps only what is fresh."""
 
+import math
+import os
 import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -28,12 +30,13 @@ class TimedFrame(NamedTuple):
 
     time: float  # On the monotonic clock.
     frame: Any
+    own_voice: bool = False  # Whether the glasses or their wearer may be heard in it.
 
 
 class Capture:
     """The last second of a source's frames.
 
-    A recording is played at its own pace, once. A device is source again whenever it fails."""
+    A recording is played at its own pace, once. A device is opened again whenever it fails."""
 
     def __init__(
         self,
@@ -51,6 +54,9 @@ class Capture:
         self._orientation = orientation
         self._picture: av.VideoFrame | None = None
         self.ended = False
+        self.is_file = os.path.isfile(location)  # If so, the voice cannot get into it.
+        self.own_voice_until = -math.inf
+        self.on_audio: Callable[[float, av.AudioFrame], object] | None = None
         self._frames: deque[TimedFrame] = deque()
         self._changed = threading.Condition()
         self._picture_due = 0.0
@@ -102,8 +108,10 @@ class Capture:
                 return
             self._picture_due = max(self._picture_due, now - self._interval / 2) + self._interval
             frame = self._upright(frame)
+        elif on_audio := self.on_audio:
+            on_audio(now, frame)
         with self._changed:
-            self._frames.append(TimedFrame(now, frame))
+            self._frames.append(TimedFrame(now, frame, now < self.own_voice_until))
             self._drop_stale()
             self._changed.notify()
 

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 import av
 
@@ -50,6 +51,10 @@ class Connection:
             or silent
             or min(self._lag(now), now - self._upload_ends) > TIMEOUT_SECONDS
         )
+
+    def expect_upload(self, size: int) -> None:
+        """On a slow link, that many bytes hold the stream up, and that is no fault."""
+        self._upload_ends = time.monotonic() + 8 * size / VIDEO_BITS
 
     def close(self) -> None:
         self._closed = True
@@ -99,10 +104,10 @@ class Connection:
             with suppress(queue.Empty):
                 control = self.controls.get_nowait()
                 if isinstance(control, Ask) and control.still:
-                    self._upload_ends = time.monotonic() + 8 * len(control.still) / VIDEO_BITS
+                    self.expect_upload(len(control.still))
                 yield control
             try:
-                when, frame = self._capture.take(POLL_SECONDS)
+                when, frame, own_voice = self._capture.take(POLL_SECONDS)
             except queue.Empty:
                 if self._capture.ended:
                     return
@@ -114,7 +119,7 @@ class Connection:
                 packets = video.packets(when, frame)
             else:
                 audio = audio or OpusEncoder(frame.layout.nb_channels)
-                packets = audio.packets(when, frame)
+                packets = (replace(p, own_voice=own_voice) for p in audio.packets(when, frame))
             for packet in packets:
                 self.origin = self.origin or packet.time
                 self._unconfirmed.append(packet.time)
