@@ -28,9 +28,11 @@ def judged(text, word, chance, rivals=None, **ranks):
 @pytest.mark.parametrize(
     ("text", "word", "chance", "ranks", "is_guess"),
     [
-        ("A man is playing hockey.", "hockey", 0.25, {"hockey": 9}, True),
-        ("A man is playing hockey.", "hockey", 0.25, {"hockey": 2}, False),
-        ("A man is playing hockey.", "hockey", 0.9, {"hockey": 300}, False),
+        ("A man is eating bread.", "bread", 0.25, {"bread": 9}, True),
+        ("A man is eating bread.", "bread", 0.1, {"bread": 2}, False),
+        ("A man is eating bread.", "bread", 0.9, {"bread": 300}, False),
+        ("A man is playing hockey.", "hockey", 0.25, {"hockey": 9}, False),
+        ("A man is playing hockey.", "hockey", 0.9, {"golf": 1, "hockey": 2}, True),
         ("A man is diving.", "diving", 0.4, {"diving": 25}, True),
         ("A man is lying.", "lying", 0.1, {"lying": 60}, False),
         ("A man on a road.", "road", 0.2, {"road": 90, "highway": 1}, False),

@@ -60,6 +60,7 @@ ALIKE = (
     names("station, platform, subway"),
     names("store, market, mall"),
     names("pan, pot, wok, skillet"),
+    names("soccer, football, rugby"),
     names("talking, singing, shouting"),
 )
 NOUNS = (*VOCABULARY, *THINGS, *PLACES, *SPORTS)

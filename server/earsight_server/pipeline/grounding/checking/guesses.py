@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from earsight_server.config.check_tuning import WordLimits
 from earsight_server.inference.choices import Choice
-from earsight_server.pipeline.grounding.lexicon import PLACES, alike
+from earsight_server.pipeline.grounding.lexicon import PLACES, SPORTS, alike
 from earsight_server.pipeline.grounding.opinion import Opinion
 from earsight_server.pipeline.grounding.vocabulary import PERSON
 
@@ -31,6 +31,8 @@ class Guesses:
     def is_guess(self, claim: Claim) -> bool:
         limits, rank, choice = self.limits, self._rank(claim), self.choices.get(claim.word)
         chance = choice.chance if choice else limits.unknown_chance
+        if rank and claim.noun.name in SPORTS:  # Unlike things, two are never in one view.
+            return max(SPORTS, key=self.nouns.logits.__getitem__) not in alike(claim.noun.name)
         if claim.word in ALWAYS_TOLD or chance >= limits.sure_chance:
             return False
         rank = rank or limits.unknown_rank
@@ -41,9 +43,8 @@ class Guesses:
         rank, choice, labels = self._rank(claim), self.choices.get(claim.word), claim.noun.labels
         if not (rank and choice):
             return False
-        same = (
-            p for name, p in choice.rivals.items() if (n := thing([name])) and n.labels & labels
-        )
+        rivals = ((thing([word]), chance) for word, chance in choice.rivals.items())
+        same = (chance for noun, chance in rivals if noun and noun.labels & labels)
         most = self.limits.person_doubt if PERSON in labels else self.limits.thing_doubt
         return rank / max(sum(same), choice.chance) ** 2 <= most
 
