@@ -67,6 +67,7 @@ def test_harm_is_told_from_harmless_uses_of_its_words(text, harms):
         ("A man is sitting on a bed in a room.", "sitting", "A man in a room."),
         ("Two boys are playing a game of hockey.", "hockey", "Two boys."),
         ("A crowd is watching a soccer game.", "soccer", "A crowd is watching something."),
+        ("Two golf players are walking.", "golf", "Two players are walking."),
         ("A helicopter is flying.", "helicopter", ""),
         ("A dog is sitting next to a black and white cat.", "cat", "A dog is sitting."),
         ("A cat is lying on top of a car.", "car", "A cat is lying."),

@@ -28,7 +28,7 @@ def judged(text, word, chance, rivals=None, **ranks):
 @pytest.mark.parametrize(
     ("text", "word", "chance", "ranks", "is_guess"),
     [
-        ("A man is eating bread.", "bread", 0.25, {"bread": 9}, True),
+        ("A man is eating bread.", "bread", 0.25, {"bread": 12}, True),
         ("A man is eating bread.", "bread", 0.1, {"bread": 2}, False),
         ("A man is eating bread.", "bread", 0.9, {"bread": 300}, False),
         ("A man is playing hockey.", "hockey", 0.25, {"hockey": 9}, False),

@@ -17,7 +17,7 @@ class BoxLimits:
 class WordLimits:
     """A word's doubt is its rank in the whole view, over the square of its writer's chance."""
 
-    noun_doubt: float = 100.0  # Above this, it is cut.
+    noun_doubt: float = 150.0  # Above this, it is cut.
     place_doubt: float = 400.0
     action_doubt: float = 100.0
     subject_doubt: float = 1000.0  # The whole sentence goes with a subject.

@@ -52,8 +52,10 @@ class Sentence:
             self._endings = [(True, 1.0, text)]
             return True
         self._endings.append((whole, stop_chance, text))
-        brief = self.tuning.adapted_brief_words if self.adapted else self.tuning.brief_words
-        return whole and len(words) >= brief and stop_chance >= self.tuning.brief_stop_chance
+        tuning = self.tuning
+        brief = tuning.adapted_brief_words if self.adapted else tuning.brief_words
+        least = tuning.adapted_stop_chance if self.adapted else tuning.brief_stop_chance
+        return whole and len(words) >= brief and stop_chance >= least
 
     @property
     def text(self) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from earsight_server.inference.sentence import as_sentence
-from earsight_server.pipeline.grounding.lexicon import PLACES, WAYS
+from earsight_server.pipeline.grounding.lexicon import PLACES, SPORTS, WAYS
 
 from .claims import Claim, Kind, claims
 from .grammar import (
@@ -22,6 +22,7 @@ HANDLING = {
     *("holding", "carrying", "cutting", "slicing", "chopping", "peeling", "pouring", "stirring"),
     *("mixing", "preparing", "making", "washing", "cleaning", "opening", "folding", "watching"),
 }
+PLAYERS = (["player"], ["players"], ["team"])  # They are there, whatever their sport.
 # Where one is, whatever one is doing there.
 BESIDE = {"in", "at", "near", "next", "beside", "behind", "by", "with"}
 
@@ -34,7 +35,9 @@ def mended(sentence: str, is_borne_out: Callable[[Claim], bool]) -> str:
         return sentence
     lower = [plain(word) for word in words]
     start = _clause_start(lower, doubted)
-    if start < doubted.start and lower[start] in HANDLING and doubted.kind != Kind.HARM:
+    if doubted.is_subject and doubted.word in SPORTS and lower[doubted.end :][:1] in PLAYERS:
+        shorter = [*words[: doubted.start], *words[doubted.end :]]
+    elif start < doubted.start and lower[start] in HANDLING and doubted.kind != Kind.HARM:
         shorter = [*words[: start + 1], "something", *_place(lower, doubted)]
     elif end := _ending(lower, start):
         goes_on = _goes_on(lower, end, doubted)
