@@ -17,6 +17,7 @@ from .excerpt import FRAME_SAMPLES, FRAME_SECONDS, Excerpt
 from .sentences import best_cut, sentence_starts
 
 WORD_LEAD, WORD_TAIL = 0.4, 0.9  # A word begins and ends within these seconds of its time.
+SHORT_WORD = 0.2
 
 
 class Draft(NamedTuple):
@@ -153,7 +154,7 @@ class Utterances:
         """Where the word before this index is parted from what follows."""
         before = words[index - 1].time
         if index == len(words):
-            return self._sound.between(before + WORD_LEAD, before + WORD_TAIL).quietest()
+            return self._sound.between(before + SHORT_WORD, before + WORD_TAIL).quietest()
         time = words[index].time
         return self._sound.between(max((before + time) / 2, time - WORD_LEAD), time).quietest()
 
