@@ -34,7 +34,7 @@ Result = tuple[float, float, str]  # Seconds, CPU seconds and the text.
 
 
 def ours(engine: Engine, utterance: Utterance) -> Result:
-    """All that the Transcribe call does, with the sound model's listening and finding a language."""
+    """All that Transcribe does, with the sound model's listening and finding a language."""
     pcm = as_one_stream([utterance], 0).tobytes()
     began, spent = time.perf_counter(), time.process_time()
     text = transcribe(engine, pb.TranscribeRequest(pcm=pcm, sample_rate=SAMPLE_RATE)).text

@@ -127,7 +127,10 @@ def test_a_stalled_model_delays_no_danger_and_the_backlog_is_bounded(engine, mon
     monkeypatch.setattr(speech_track, "MAX_WAITING", 20)
     runner, heard = engine.model(SharedWhisper).runner, Heard(engine, live=True)
     compute, sounds = runner._compute, AudioTrack(heard.context)
-    first, rest = between_pauses(spoken(QUESTION)), between_pauses(media.beeps(4), spoken(FRENCH))
+    first, rest = (
+        between_pauses(spoken(QUESTION)),
+        between_pauses(np.r_[media.beeps(3), media.silence(1)], spoken(FRENCH)),
+    )
     with Gate() as gate:
         monkeypatch.setattr(runner, "_compute", lambda items: gate.wait() or compute(items))
         heard.add(frames(first[: 2 * media.RATE]), sounds)

@@ -95,11 +95,16 @@ def _encoder(folder: Path) -> str:
 
 
 def _decoder(folder: Path) -> str:
-    """The words are spread evenly over the sound."""
+    """The words are spread evenly over the sound. After context it writes none, and so is asked
+    again without."""
     text = """(int64[1, new] tokens, int32[1] last, int32[1] length, float[n] bias, int64 text,
         float[n] passed) => (float[1, width] next) {
         script = Gather(scripts, text)
-        token = Gather(script, last)
+        count = Shape<start = 1>(tokens)
+        has_context = Greater(count, prompt)
+        wide = Cast<to = 7>(last)
+        index = Where(has_context, ended, wide)
+        token = Gather(script, index)
         scores = Gather(sure_of, token)
         timing = Gather(timings, text)
         due = Gather(timing, last)
@@ -117,5 +122,11 @@ def _decoder(folder: Path) -> str:
         timings[row, PROMPT - 1 :, 0][: len(tokens)] = np.linspace(0.02, 0.9, len(tokens))
     sure_of = 20 * (np.eye(len(TOKENS)) - 1)
     return save_graph(
-        folder / "speech-decoder.onnx", text, scripts=scripts, timings=timings, sure_of=sure_of
+        folder / "speech-decoder.onnx",
+        text,
+        scripts=scripts,
+        timings=timings,
+        sure_of=sure_of,
+        prompt=PROMPT,
+        ended=LONGEST - 1,
     )

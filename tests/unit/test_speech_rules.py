@@ -1,7 +1,6 @@
 """How speech is cut, timed and believed, with a script in place of the models."""
 
 import itertools
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from hypothesis import strategies as st
 from earsight_models.scores.speech import edit_distance
 from earsight_server.config.tuning import TUNING
 from earsight_server.inference.speech.padding import PLACE_SAMPLES, PLACES, padded
-from earsight_server.inference.speech.tokens import aligned, repeated_tail
+from earsight_server.inference.speech.tokens import aligned, chosen, repeated_tail
 from earsight_server.inference.speech.transcript import Transcript, Word
 from earsight_server.media.audio import HOP_SAMPLES, HOP_SECONDS, SAMPLE_RATE
 from earsight_server.pipeline.speech.belief import is_believed
@@ -36,6 +35,9 @@ def told(gaps, stops=(), most_words=None, doubted=lambda words: False):
 
     def write(request):
         assert len(request.samples) < (TUNING.speech.longest_seconds + 1) * SAMPLE_RATE
+        if before := request.before:
+            heard = before.samples[before.samples >= 1].astype(int).tolist()
+            assert heard == numbers_in(before)
         places = np.flatnonzero(request.samples >= 1)[:most_words]
         numbers = request.samples[places].astype(int)
         words = [
@@ -77,7 +79,7 @@ def test_every_word_is_told_once_however_the_speech_is_cut(gaps, stops, most_wor
     assert written == [*range(1, len(written) + 1)]
     assert len(gaps) - len(written) <= (4 if most_words else 0)
     assert [(e.id, e.final) for _, e in events] == [(e.id, f) for e in said for f in (False, True)]
-    assert max(Counter(each.id for each in said).values()) == 1
+    assert len({each.id for each in said}) == len(said)
     assert all(a.start < a.end <= b.start for a, b in itertools.pairwise(said))
 
 
@@ -136,6 +138,15 @@ def test_any_loop_is_found(turn):
 
 def test_what_people_repeat_is_no_loop():
     assert not any(repeated_tail([7, 8] * count) for count in range(7))  # "No, no, no, ..."
+
+
+def test_a_close_second_token_wins_if_it_leads_on_better():
+    chances = {(): [0.5, 0.4, 0.01], (0,): [0.3, 0.3, 0.35]}
+
+    def scores(tokens):
+        return np.log(chances.get(tokens, [0.01, 0.01, 0.98]))
+
+    assert [chosen(scores, 2, 9, ahead)[0] for ahead in (False, True)] == [(0,), (1,)]
 
 
 def test_a_token_is_never_timed_before_an_earlier_one():

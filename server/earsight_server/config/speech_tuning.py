@@ -30,6 +30,8 @@ class SpeechTuning:
     carried_seconds: float = 2.0  # at least this far from each end, since Whisper needs context.
     unwritten_seconds: float = 1.75  # Activity for longer after the last word is more speech.
     least_sentence_seconds: float = 1.0  # A shorter one is told with the next.
+    context_seconds: float = 4.0  # Whisper hears this much of the last utterance again,
+    context_within_seconds: float = 9.0  # if that ended so lately. A long one needs none.
 
     # Words are not believed past this doubt. It is Whisper's chance of no speech, and these times:
     most_doubt: float = 1.15

@@ -54,7 +54,8 @@ def export_whisper(folder: Path, quantise: bool, source: str = SOURCE) -> Manife
         ("speech model on a sample of its padding", False, SAMPLED_TOLERANCE),
     ):
         reader = exported.hear(speech, whole)
-        actual = torch.tensor(np.array([reader.read([token]).scores for token in tokens]))
+        steps = (reader.after((*tokens[: last + 1],)) for last in range(len(tokens)))
+        actual = torch.tensor(np.array([step.scores for step in steps]))
         error = torch.nn.functional.kl_div(actual, expected, reduction="batchmean", log_target=True)
         require_close(name, float(error), tolerance)
     return Manifest(speech=model)

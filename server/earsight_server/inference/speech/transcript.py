@@ -4,11 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+SENTENCE_ENDS, CLAUSE_ENDS = ".?!。？！؟।", ",;:，、،"  # noqa: RUF001
+
+
+class Said(NamedTuple):
+    samples: np.ndarray
+    text: str
+
 
 class SpeechRequest(NamedTuple):
     samples: np.ndarray  # Under 30 s.
     language: str = ""  # Empty finds it,
     last_language: str = ""  # and leans to this one.
+    before: Said | None = None  # What was just said in that one. With it, fewer words are wrong.
+    rough: bool = False  # Whether to take each likeliest token, and not look ahead.
 
 
 class Word(NamedTuple):

@@ -1,6 +1,6 @@
 """Whisper's two graphs: sound to keys and values, then tokens to the next one's chances."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from earsight_server.runtime.device import Claim, Device
 from earsight_server.runtime.graph import Binding, Graph, Tensors
 
 from .padding import PLACES, padded
+from .tokens import Tokens
 
 ROOM = 448  # Tokens in the KV cache: all that Whisper has positions for.
 ENCODER_SHARE = 0.8  # Of the memory that the two graphs' weights leave.
@@ -24,19 +25,23 @@ class Next(NamedTuple):
 
 
 class Reader:
-    """Reads tokens against one sound."""
+    """Reads texts against one sound. It reads only what a text does not share with the last."""
 
     def __init__(self, binding: Binding, heard: Tensors) -> None:
-        self._binding, self._heard, self._length = binding, heard, 0
+        self._binding, self._heard = binding, heard
+        self._held: Tokens = ()  # In the KV cache.
+        self._known: dict[Tokens, Next] = {}
 
-    def read(self, tokens: Sequence[int]) -> Next:
-        # The binding holds the sound on its device from the first run on.
-        inputs = {} if self._length else dict(self._heard)
-        self._length += len(tokens)
-        length = np.array([self._length], np.int32)
-        inputs |= {"tokens": np.array([tokens], np.int64), "last": length - 1, "length": length}
-        both, places = self._binding.run(inputs).numpy()[0], len(self._heard["bias"])
-        return Next(both[:-places], both[-places:])
+    def after(self, tokens: Tokens) -> Next:
+        if tokens not in self._known:
+            # The binding holds the sound on its device from the first run on.
+            inputs = {} if self._held else dict(self._heard)
+            shared = next(n for n in range(len(tokens))[::-1] if tokens[:n] == self._held[:n])
+            length, self._held = np.array([len(tokens)], np.int32), tokens
+            inputs |= {"tokens": np.array([tokens[shared:]]), "last": length - 1, "length": length}
+            both, places = self._binding.run(inputs).numpy()[0].copy(), len(self._heard["bias"])
+            self._known[tokens] = Next(both[:-places], both[-places:])
+        return self._known[tokens]
 
 
 class Whisper:

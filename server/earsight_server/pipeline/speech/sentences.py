@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from earsight_server.inference.speech.transcript import Word
+from earsight_server.inference.speech.transcript import CLAUSE_ENDS, SENTENCE_ENDS, Word
 
-SENTENCE_ENDS, CLAUSE_ENDS = tuple(".?!。？！؟।"), tuple(",;:，、،")  # noqa: RUF001
 LONGEST_TITLE = 3  # Letters, as in "Mrs." or an initial, whose stop ends no sentence.
 
 
 def ends_sentence(word: Word) -> bool:
     text = word.text.strip()
     is_title = text.endswith(".") and text.istitle() and len(text) <= LONGEST_TITLE + 1
-    return text.endswith(SENTENCE_ENDS) and not is_title
+    return text.endswith(tuple(SENTENCE_ENDS)) and not is_title
 
 
 def sentence_starts(words: Sequence[Word], least_seconds: float) -> Iterator[int]:
@@ -35,7 +34,7 @@ def best_cut(
     def merit(index: int) -> tuple[int, float]:
         if ends_sentence(before := words[index - 1]):
             return 2, index
-        return (1, index) if before.text.endswith(CLAUSE_ENDS) else (0, -level(index))
+        return (1, index) if before.text[-1] in CLAUSE_ENDS else (0, -level(index))
 
     choices = (i for i in range(1, len(words)) if earliest <= words[i].time <= latest)
     return max(choices, key=merit, default=sum(word.time <= latest for word in words))

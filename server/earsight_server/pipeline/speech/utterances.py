@@ -1,5 +1,6 @@
 """Decides when sound is written down, and turns the words into events. Plain policy."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -10,7 +11,13 @@ import numpy as np
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_server.config.speech_tuning import SpeechTuning
-from earsight_server.inference.speech.transcript import SpeechRequest, Transcript, Word, text_of
+from earsight_server.inference.speech.transcript import (
+    Said,
+    SpeechRequest,
+    Transcript,
+    Word,
+    text_of,
+)
 
 from .belief import is_believed
 from .excerpt import FRAME_SAMPLES, FRAME_SECONDS, Excerpt
@@ -45,6 +52,7 @@ class Utterances:
         self._score = 0.0  # The best of this utterance, and 0 between two.
         self._began = self._heard_at = self._next_try = 0.0
         self._draft: Draft | None = None
+        self._before, self._before_end = Said(self._sound.samples, ""), -math.inf
         self._open: pb.Speech | None = None
 
     def add(self, start: float, samples: np.ndarray, score: float) -> Iterator[pb.Speech]:
@@ -90,7 +98,7 @@ class Utterances:
             yield from self._cut()
         elif not self._open and now >= max(onset + tuning.first_words_seconds, self._next_try):
             self._next_try = now + min((now - self._began) / 5, tuning.retry_seconds)
-            yield from self._opened(self._drafted(offset))
+            yield from self._opened(self._written(self._sound, rough=True))
         elif self._open and pause >= tuning.draft_seconds:
             self._drafted(offset)  # So that the words are ready if the pause lasts.
 
@@ -110,11 +118,18 @@ class Utterances:
         sound = self._sound.between(0, offset + self._tuning.margin_seconds)
         # The offset moves by a frame or two as the background does.
         if not self._draft or self._draft.end < sound.end - 2.5 * FRAME_SECONDS:
-            found = self._write(SpeechRequest(sound.samples, self._language, self._last_language))
-            words = found.words if is_believed(found, self._score, self._tuning) else []
-            timed = [Word(text, sound.start + time) for text, time in words]
-            self._draft = Draft(timed, found.language, sound.end)
+            self._draft = self._written(sound, rough=False)
         return self._draft
+
+    def _written(self, sound: Excerpt, rough: bool) -> Draft:
+        goes_on = not rough and sound.end - self._before_end < self._tuning.context_within_seconds
+        before = self._before if goes_on else None
+        found = self._write(
+            SpeechRequest(sound.samples, self._language, self._last_language, before, rough)
+        )
+        words = found.words if is_believed(found, self._score, self._tuning) else []
+        timed = [Word(text, sound.start + time) for text, time in words]
+        return Draft(timed, found.language, sound.end)
 
     def _opened(self, draft: Draft) -> Iterator[pb.Speech]:
         if words := draft.words[:-1] or draft.words:  # The last may be cut off.
@@ -125,7 +140,7 @@ class Utterances:
         """Each sentence is an event, and the first closes the one that is open."""
         words, language, end = draft
         if words:
-            self._last_language = language
+            self._remember(draft)
             starts = [*sentence_starts(words, self._tuning.least_sentence_seconds)]
             edges = [self._sound.start, *(self._boundary(words, i) for i in starts[1:]), end]
             for (first, last), span in zip(pairwise([*starts, None]), pairwise(edges), strict=True):
@@ -137,6 +152,14 @@ class Utterances:
         elif self._open:
             yield _closed(self._open, "")
         self._sound, self._draft, self._open = self._sound.since(end), None, None
+
+    def _remember(self, draft: Draft) -> None:
+        """Keeps the last few words, as context for the next."""
+        words, self._last_language, self._before_end = draft
+        since = words[-1].time - self._tuning.context_seconds
+        first = sum(word.time < since for word in words)
+        sound = self._sound.between(self._boundary(words, first) if first else 0, draft.end)
+        self._before = Said(sound.samples, text_of(words[first:]))
 
     def _event(self, words: list[Word], language: str, sound: Excerpt) -> pb.Speech:
         near = sound.between(words[0].time - WORD_LEAD, words[-1].time + WORD_TAIL)
