@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from tokenizers import Tokenizer
 
-from earsight_protos.bundle_pb2 import SENTENCE_ENDS, SpeechModel
+from earsight_protos.bundle_pb2 import SpeechModel
 from earsight_server.media.audio import SAMPLE_RATE
 
 from .padding import PLACE_SAMPLES
