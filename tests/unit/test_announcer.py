@@ -103,6 +103,8 @@ def random_step(rng):
         {"answer": {"id": rng.randrange(2), "final": final, "text": text}},
         {"call": rng.choice([["asked", 1], ["disconnected"], ["remind", "a", "Gone", at]])},
         {"call": ["mended", "a", "Back"]},
+        {"speech": span | {"text": text}},
+        {"call": rng.choice([["listen", final, at], ["transcribing", final]])},
     ]
     return {"at": at} | rng.choice(choices)
 
