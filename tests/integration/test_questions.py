@@ -166,6 +166,19 @@ def test_a_title_is_the_largest_print(client):
     assert reply.text == "It says: Salt Road."
 
 
+def test_the_columns_of_a_page_are_read_in_turn(client):
+    columns = (
+        ["The ferry leaves the harbour", "at seven each morning and", "returns before the evening"],
+        ["Tickets are sold on the quay", "and children under twelve", "may travel without paying"],
+    )
+    picture = Image.new("RGB", (1000, 300), "ivory")
+    for left, lines in zip((50, 520), columns, strict=True):
+        font = ImageFont.load_default(30)
+        ImageDraw.Draw(picture).text((left, 60), "\n".join(lines), "black", font, spacing=20)
+    text = client.describe(media.jpeg(np.array(picture)), question="Read it").text
+    assert text == " ".join(f"{line}." for lines in columns for line in lines)
+
+
 def test_a_code_is_read_as_text(client):
     code = zxingcpp.create_barcode("https://example.invalid/<b>", zxingcpp.BarcodeFormat.QRCode)
     pixels = np.array(zxingcpp.write_barcode_to_image(code, scale=8))

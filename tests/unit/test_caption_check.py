@@ -48,6 +48,7 @@ def test_only_things_that_are_said_to_be_there_are_claimed(text, things):
 )
 def test_harm_is_told_from_harmless_uses_of_its_words(text, harms):
     assert claimed(text, Kind.HARM) == harms
+    assert not {*harms} & {*claimed(text, Kind.NOUN)}
 
 
 @pytest.mark.parametrize(
@@ -68,6 +69,7 @@ def test_harm_is_told_from_harmless_uses_of_its_words(text, harms):
         ("Two boys are playing a game of hockey.", "hockey", "Two boys."),
         ("A crowd is watching a soccer game.", "soccer", "A crowd is watching something."),
         ("Two golf players are walking.", "golf", "Two players are walking."),
+        ("A man is sitting on the floor.", "sitting", "A man on the floor."),
         ("A helicopter is flying.", "helicopter", ""),
         ("A dog is sitting next to a black and white cat.", "cat", "A dog is sitting."),
         ("A cat is lying on top of a car.", "car", "A cat is lying."),

@@ -67,7 +67,11 @@ class Claim:
 def claims(words: list[str]) -> list[Claim]:
     """In the order in which they are made."""
     words = [plain(word) for word in words]
-    found = sorted([*_harms(words), *_others(words)], key=lambda claim: claim.start)
+    harms = [*_harms(words)]
+    # A harm that is plain to see must not then be cut as a mere guess.
+    taken = {at for harm in harms for at in range(harm.start, harm.end)}
+    others = (each for each in _others(words) if each.kind == Kind.THING or each.start not in taken)
+    found = sorted([*harms, *others], key=lambda claim: claim.start)
     return [each for each in found if not NEGATIONS & {*words[max(each.start - 2, 0) : each.start]}]
 
 

@@ -25,6 +25,7 @@ HANDLING = {
 PLAYERS = (["player"], ["players"], ["team"])  # They are there, whatever their sport.
 # Where one is, whatever one is doing there.
 BESIDE = {"in", "at", "near", "next", "beside", "behind", "by", "with"}
+DOWN = {"on the floor", "on the ground"}  # Whatever their posture, they may have fallen.
 
 
 def mended(sentence: str, is_borne_out: Callable[[Claim], bool]) -> str:
@@ -71,7 +72,7 @@ def _goes_on(words: list[str], cut: int, claim: Claim) -> bool:
     or "by a door" after a posture."""
     following = words[claim.end] if claim.end < len(words) else ""
     if claim.kind == Kind.ACTION:
-        return following in BESIDE
+        return following in BESIDE or " ".join(words[claim.end : claim.end + 3]) in DOWN
     is_main_verb = following in ("is", "are") and not {"is", "are"} & {*words[: claim.end]}
     return is_main_verb and words[cut] in ("in", "with", "on", "wearing")
 
