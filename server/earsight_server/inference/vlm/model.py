@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 from earsight_protos.bundle_pb2 import CaptionModel
 from earsight_server.config.tuning import TUNING, WordingTuning
 from earsight_server.inference.choices import Choice, ChosenText
-from earsight_server.inference.sentence import Sentence
+from earsight_server.inference.sentence import Sentence, is_finished
 from earsight_server.runtime.device import Claim, Device
 
 MAX_TOKENS = 32
@@ -102,6 +102,9 @@ class VisionLanguageModel(ABC):
                 text, upcoming = map(self.tokenizer.decode, (written, [following]))
                 stop_chance = float(chances[row, self._stops].sum())
                 ended = sentences[row].ends_at(text, stop_chance, upcoming)
+                whole = self.tokenizer.decode([*written, following])
+                if not ended and is_finished(whole.split()):  # No need to read its full stop.
+                    ended = sentences[row].ends_at(whole, 1, "")
                 if ended or following == model.end_token:
                     writing.remove(row)
         return [ChosenText.of(s.text, own) for s, own in zip(sentences, choices, strict=True)]
