@@ -1,7 +1,7 @@
-"""Times and scores Earsight's captions, through gRPC, beside transformers and llama.cpp.
+"""Times and scores Earsight's captions, through gRPC, beside other systems that run its model.
 
 All caption the same JPEG of each video's middle frame, in turn, on the same threads. Earsight's
-time is a whole call: it also runs the features and the proposer.
+time is a whole call: it also runs the features, the proposer and the check.
 """
 
 import argparse
@@ -11,14 +11,14 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from matplotlib.figure import Figure
 from PIL import Image
 
 from benchmarks.support import peers
-from benchmarks.support.harness import PeakMemory, add_server_flags, machine, served
+from benchmarks.support.harness import PeakMemory, add_server_flags, cpu_seconds, machine, served
 from benchmarks.support.peers import System
 from earsight import Caption, Client, Packet
 from earsight_models.data.clips import middle_picture, read_msrvtt, read_msvd
@@ -27,7 +27,8 @@ from earsight_models.scores.captions import caption_scores
 
 SIZE = 512
 CUDA_BATCH = 16
-EARSIGHT = {"Earsight": "vlm", "Earsight, vlm-stock": "vlm-stock"}
+STOCK = "vlm-stock"
+EARSIGHT = {"Earsight": "vlm", f"Earsight, {STOCK}": STOCK}
 
 
 @contextmanager
@@ -46,6 +47,21 @@ def earsight(args: argparse.Namespace, captioner: str, batch: int) -> Iterator[S
         yield System(lambda jpegs: list(pool.map(caption, jpegs)), server.process.pid)
 
 
+def chosen(args: argparse.Namespace, batch: int) -> dict[str, AbstractContextManager[System]]:
+    systems: dict[str, AbstractContextManager[System]] = {
+        name: earsight(args, each, batch)
+        for name, each in EARSIGHT.items()
+        if each not in args.without
+    }
+    if "transformers" not in args.without:
+        systems["transformers"] = peers.transformers(args.device)
+    if args.llama:
+        systems["llama.cpp"] = peers.llama_cpp(args.llama, args.device, batch)
+    if args.openvino:
+        systems["OpenVINO"] = peers.openvino(args.openvino)
+    return systems
+
+
 def frame(video: Video) -> bytes:
     file = io.BytesIO()
     Image.fromarray(middle_picture(video.path).rgb(SIZE)).save(file, "JPEG", quality=95)
@@ -53,7 +69,9 @@ def frame(video: Video) -> bytes:
 
 
 def plot(rows: dict[str, dict[str, float]], title: str, path: Path) -> None:
-    columns = [name for name in rows["Earsight"] if not name.startswith(("Distinct", "Words"))]
+    columns = [
+        name for name in rows["Earsight"] if not name.startswith(("Distinct", "Words", "CPU"))
+    ]
     figure = Figure((2 + 2.2 * len(columns), 2.4), layout="constrained")
     figure.suptitle(title, size=9)
     colours = ["#0b6e99" if name in EARSIGHT else "#999999" for name in rows]
@@ -69,7 +87,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--msvd", type=Path, required=True, metavar="DIR")
     parser.add_argument("--msrvtt", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--llama", type=Path, required=True, help="filled by build-llama.sh")
+    parser.add_argument("--llama", type=Path, metavar="DIR", help="filled by build-llama.sh")
+    parser.add_argument("--openvino", type=Path, metavar="DIR", help="filled by build-openvino.sh")
+    parser.add_argument("--without", nargs="+", choices=[STOCK, "transformers"], default=[])
     parser.add_argument("--videos", type=int, help="at most this many of each set")
     parser.add_argument("--captions", type=Path, help="write every caption here")
     add_server_flags(parser)
@@ -82,13 +102,11 @@ def main() -> None:
     captions: dict[str, dict[str, str]] = defaultdict(dict)
     seconds: dict[str, float] = defaultdict(float)
     with ExitStack() as stack:
-        enter = stack.enter_context
-        systems = {name: enter(earsight(args, each, batch)) for name, each in EARSIGHT.items()}
-        systems["transformers"] = enter(peers.transformers(args.device))
-        systems["llama.cpp"] = enter(peers.llama_cpp(args.llama, args.device, batch))
+        systems = {name: stack.enter_context(each) for name, each in chosen(args, batch).items()}
         for system in systems.values():
             system.caption([frame(videos[-1])] * batch)
-        memory = {name: enter(PeakMemory(system.pid)) for name, system in systems.items()}
+        memory = {name: stack.enter_context(PeakMemory(s.pid)) for name, s in systems.items()}
+        idle = {name: cpu_seconds(system.pid) for name, system in systems.items()}
         for start in range(0, len(videos), batch):
             some = videos[start : start + batch]
             jpegs = [frame(video) for video in some]
@@ -97,10 +115,12 @@ def main() -> None:
                 texts = system.caption(jpegs)
                 seconds[name] += time.perf_counter() - began
                 captions[name].update(zip((each.path.name for each in some), texts, strict=True))
+        cpu = {name: cpu_seconds(system.pid) - idle[name] for name, system in systems.items()}
 
     rows = {}
     for name, texts in captions.items():
         row = rows[name] = {"Seconds a caption": seconds[name] / len(videos)}
+        row["CPU seconds"] = cpu[name] / len(videos)
         for title, each in sets.items():
             scores = caption_scores([v.captions for v in each], [texts[v.path.name] for v in each])
             row[f"CIDEr, {title} ({len(each)})"] = scores["cider"]
@@ -109,8 +129,9 @@ def main() -> None:
     print(f"On {machine(args.device)}", " | ".join(["System", *rows["Earsight"]]), sep="\n")
     for name, row in rows.items():
         print(" | ".join([name, *(f"{value:#.3g}" for value in row.values())]))
-    peer = min(set(seconds) - set(EARSIGHT), key=seconds.__getitem__)
-    print(f"Earsight is {seconds[peer] / seconds['Earsight']:.2f}x as fast as {peer}")
+    print(f"Earsight writes {len(videos) / seconds['Earsight']:.1f} captions a second")
+    for peer in (name for name in seconds if name not in EARSIGHT):
+        print(f"Earsight is {seconds[peer] / seconds['Earsight']:.2f}x as fast as {peer}")
     if args.captions:
         args.captions.write_text(json.dumps(captions, indent=1))
     if args.plot:

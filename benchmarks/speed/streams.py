@@ -1,7 +1,7 @@
 """Drives real-time streams at a server, and finds how many it serves within its latency bounds.
 
 The driver runs on the same cores as the server. Streams are composed from footage that no model has
-learnt from.
+learnt from. Fixed views ask for objects, as configured cameras do.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -18,22 +19,29 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.support import recordings
-from benchmarks.support.harness import PeakMemory, Server, add_server_flags, machine, served
+from benchmarks.support.harness import (
+    PeakMemory,
+    Server,
+    add_server_flags,
+    cpu_seconds,
+    machine,
+    served,
+)
 from benchmarks.support.playing import Delays, Heard, caption_delays, play, sound_delays, sound_lags
 from benchmarks.support.recordings import Recording
 from earsight import Client
-from earsight_models.proposer.composer import STYLES
+from earsight_models.proposer.composer import SECONDS, STYLES
 from earsight_models.proposer.footage import footage
 from earsight_server.inference.sentence import is_peopled
 
-CAPTION_BOUND = 4.0
+CAPTION_BOUND = 3.0
 # Of a sound's 1.2 s, the model needs up to 1 s even if it knows the sound at once. How much more it
 # needs does not depend on the load, so the sweeps bound the rest.
 LAG_BOUND = 0.2
 SCENARIOS = ("single", "cameras", "visits", "lights", "saturated", "audio", "still", "memory")
-ANY_DEVICE = {"audio": [100, 150, 200], "visits": [8]}
+ANY_DEVICE = {"audio": [150, 225, 300], "visits": [8]}
 SWEEPS = {
-    "cpu": {"cameras": [6, 8, 12, 16], "lights": [6, 8, 12, 16], **ANY_DEVICE},
+    "cpu": {"cameras": [8, 12, 16], "lights": [8, 12, 16], **ANY_DEVICE},
     "cuda": {"cameras": [25, 50, 100, 200], "lights": [25, 50, 100, 200], **ANY_DEVICE},
 }
 DISTINCT = 12  # Recordings of a kind. More streams than that play them again, out of step.
@@ -100,9 +108,10 @@ class Scenarios:
         """Both are measured in real time, once the first caption is behind."""
         recording, settled = recordings.still_camera(self._footage.clips[0], 40, self._rng(0)), 5
         begun: list[float] = []
-        threading.Timer(1 + settled, lambda: begun.append(self._server_seconds())).start()
+        pid = self._server.process.pid
+        threading.Timer(1 + settled, lambda: begun.append(cpu_seconds(pid))).start()
         play(self._server.address, [recording])
-        serving = self._server_seconds() - begun[0]
+        serving = cpu_seconds(pid) - begun[0]
 
         codec, origin = av.CodecContext.create("h264", "r"), time.monotonic()
         codec.thread_count = 1
@@ -132,9 +141,10 @@ class Scenarios:
         for count in self._counts(name):
             results = run(count)
             curve[count] = results[0][0].percentile(95)
-            if any(delays.percentile(95) > bound for delays, bound in results):
+            if all(delays.percentile(95) <= bound for delays, bound in results):
+                largest = count
+            elif not self._args.counts:
                 break
-            largest = count
         self.curves[title] = results[0][1], curve
         print(f"{title}: the most that held the bounds is {largest}")
 
@@ -164,17 +174,16 @@ class Scenarios:
             for thread in threads:
                 thread.join()
 
-    def _server_seconds(self) -> float:
-        return sum(self._server.process.cpu_times()[:2])
-
     def _rng(self, number: int) -> np.random.Generator:
         return np.random.default_rng([number, *self._args.split.encode()])
 
     def _compose(self, style: str, number: int) -> Recording:
-        return recordings.composed(self._footage, style, self._rng(number))
+        rng, seconds = self._rng(number), self._args.seconds
+        recording = recordings.composed(self._footage, style, rng, seconds=seconds)
+        return replace(recording, objects=False) if self._args.without_objects else recording
 
     def _microphone(self, number: int) -> Recording:
-        return recordings.with_sound(Recording([]), 40, self._rng(number))
+        return recordings.with_sound(Recording([]), self._args.seconds, self._rng(number))
 
 
 def _sounds(each: list[Recording], heard: list[Heard]) -> str:
@@ -200,13 +209,17 @@ def main() -> None:
     add("--msvd", type=Path, required=True, metavar="DIR")
     add("--msrvtt", type=Path, required=True, metavar="DIR")
     add("--cutouts", type=Path, metavar="DIR")
-    add("--camera", type=Path, required=True, help="one-by-one-person-detection.mp4")
+    add("--camera", type=Path, help="one-by-one-person-detection.mp4, for `visits`")
     add("--split", choices=["test", "validate"], default="test", help="tune on validate")
     add("--only", choices=SCENARIOS, nargs="+", default=SCENARIOS)
     add("--counts", type=int, nargs="+", metavar="N", help="the numbers of streams to try")
-    add("--rounds", type=int, default=2, help="of five one-minute streams, for `single`")
+    add("--rounds", type=int, default=2, help="of five streams, for `single`")
+    add("--seconds", type=float, default=SECONDS, help="of each composed stream and microphone")
+    add("--without-objects", action="store_true", help="in composed streams")
     add_server_flags(parser)
     args = parser.parse_args()
+    if "visits" in args.only and not args.camera:
+        parser.error("`visits` needs --camera")
     print(f"On {machine(args.device)}")
     with served(args) as server:
         scenarios = Scenarios(args, server)

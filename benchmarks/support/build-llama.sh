@@ -19,7 +19,7 @@ cmake --build $source/build --target llama-server --parallel "$(getconf _NPROCES
 ln -sf $source/build/bin/llama-server .
 
 python -m pip install --quiet --upgrade --target python sentencepiece
-model=$(python -c 'from earsight_models.stock_vlm import SOURCE
+model=$(python -c 'from earsight_models.vlm.stock import SOURCE
 from huggingface_hub import snapshot_download
 print(snapshot_download(SOURCE, allow_patterns=["*.json", "*.txt", "*.safetensors"]))')
 convert() { PYTHONPATH=python python $source/convert_hf_to_gguf.py "$model" --outtype q8_0 "$@"; }

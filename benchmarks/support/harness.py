@@ -38,6 +38,10 @@ def served(args: argparse.Namespace) -> Iterator[Server]:
         yield Server(address, process)
 
 
+def cpu_seconds(pid: int) -> float:
+    return sum(psutil.Process(pid).cpu_times()[:2])
+
+
 class PeakMemory:
     """The most resident memory that a process holds within a `with` block."""
 

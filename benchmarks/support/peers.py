@@ -1,5 +1,5 @@
-"""The stock model as transformers and llama.cpp run it: one 512 px tile, the best known prompt,
-and greedy decoding that ends at the first full stop."""
+"""The stock model as transformers, llama.cpp and OpenVINO run it: one 512 px tile, the best known
+prompt, and greedy decoding that ends at the first full stop."""
 
 import base64
 import io
@@ -104,3 +104,26 @@ def llama_cpp(folder: Path, device: str, slots: int) -> Iterator[System]:
             yield System(lambda jpegs: list(pool.map(caption, jpegs)), server.pid)
         finally:
             server.kill()
+
+
+@contextmanager
+def openvino(folder: Path) -> Iterator[System]:
+    """On the CPU. `folder` is what build-openvino.sh has filled."""
+    script = Path(__file__).with_name("openvino_peer.py")
+    command = [folder / "bin/python", "-P", script, folder / "model", THREADS, PROMPT, MAX_TOKENS]
+    with subprocess.Popen(
+        list(map(str, command)),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"CI": "true"},  # Turns OpenVINO's telemetry off.
+    ) as peer:
+
+        def caption(jpeg: bytes) -> str:
+            assert peer.stdout
+            print(base64.b64encode(jpeg).decode(), file=peer.stdin, flush=True)
+            if not (line := peer.stdout.readline()):
+                raise SystemExit("OpenVINO did not run")
+            return str(line.strip())
+
+        yield System(lambda jpegs: list(map(caption, jpegs)), peer.pid)

@@ -43,7 +43,9 @@ async def played(client: AsyncClient, recording: Recording, origin: float) -> He
             await asyncio.sleep(origin + due(packet) - time.monotonic())
             yield packet
 
-    events = client.stream(paced(), live=True, video="h264", audio=AudioFormat("opus"))
+    events = client.stream(
+        paced(), live=True, video="h264", audio=AudioFormat("opus"), objects=recording.objects
+    )
     return [(time.monotonic() - origin, event) async for event in events]
 
 

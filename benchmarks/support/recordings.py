@@ -33,6 +33,7 @@ class Recording:
     packets: list[Packet]
     views: list[Span] = field(default_factory=list)  # Each should get a caption.
     sounds: list[Span] = field(default_factory=list)  # Each should raise an event.
+    objects: bool = False  # Whether it asks for them, as a configured camera does.
 
 
 def _packets(kind: str, codec: av.CodecContext, frames: Iterable[av.frame.Frame]) -> list[Packet]:
@@ -91,20 +92,22 @@ def composed(
 ) -> Recording:
     composition = Composition(footage, style, rng, seconds)
     frames = (av.VideoFrame.from_ndarray(pixels) for _, pixels in composition.frames(form[2]))
-    recording = Recording(h264(frames, *form), composition.events)
+    recording = Recording(h264(frames, *form), composition.events, objects=style == "fixed")
     return with_sound(recording, seconds, rng)
 
 
 def one_by_one(path: Path, rng: Random) -> Recording:
     packets = h264((each.frame for each in decode_file(path)), *CAMERA)
-    return with_sound(Recording(packets, list(VISITS)), packets[-1].time, rng)
+    return with_sound(Recording(packets, list(VISITS), objects=True), packets[-1].time, rng)
 
 
 def lights(clip: Path, seconds: float) -> Recording:
     """A dark room, and from LIGHTS_ON a still of the clip."""
     lit, rate = middle_picture(clip).rgb(CAMERA[1]), CAMERA[2]
     pixels = (lit // 16 if n < LIGHTS_ON * rate else lit for n in range(round(seconds * rate)))
-    return Recording(h264(map(av.VideoFrame.from_ndarray, pixels), *CAMERA), [(LIGHTS_ON, seconds)])
+    return Recording(
+        h264(map(av.VideoFrame.from_ndarray, pixels), *CAMERA), [(LIGHTS_ON, seconds)], objects=True
+    )
 
 
 def still_camera(clip: Path, seconds: float, rng: Random) -> Recording:
@@ -116,4 +119,4 @@ def still_camera(clip: Path, seconds: float, rng: Random) -> Recording:
     frames = (
         av.VideoFrame.from_ndarray(noisy[n % 9], "yuv420p") for n in range(int(seconds * rate))
     )
-    return Recording(h264(frames, width, height, rate, 4_000_000))
+    return Recording(h264(frames, width, height, rate, 4_000_000), objects=True)

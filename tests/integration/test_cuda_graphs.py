@@ -38,6 +38,9 @@ def bundle(full_models, tmp_path_factory):
         for captioner in manifest.clip_captioners:
             captioner.custom = True
 
+    if (given := Bundle.open(full_models)).manifest.target == "cuda":
+        yield given
+        return
     # The small captioners are the same for any device, and carrying them over saves a minute.
     folder = shutil.copytree(full_models, tmp_path_factory.mktemp("cuda") / "bundle")
     amend(folder, as_the_users_own)
@@ -88,12 +91,15 @@ def test_cuda_agrees_with_torch_and_with_the_cpu(bundle):
     assert divergence(vlm, plain, stock, None) < 5 * HALF_TOLERANCE
     assert divergence(vlm, fast, stock, Adapter.load(Adapter.shipped())) < 5 * HALF_TOLERANCE
     appearance, motion = bundle.manifest.appearance, bundle.manifest.motion
-    for model, pixels in (
-        (appearance, photos(CHECK, appearance.size)),
-        (motion, photos(CHECK, motion.size, crops=8)[None]),
+    detector, image_text = bundle.manifest.detector, bundle.manifest.image_text
+    for name, output, pixels in (
+        (appearance.graph, "features", photos(CHECK, appearance.size)),
+        (motion.graph, "features", photos(CHECK, motion.size, crops=8)[None]),
+        (detector.graph, "chances", photos(CHECK, 448)),
+        (image_text.image_graph, "vector", photos(CHECK, image_text.size)),
     ):
-        graphs = [Graph(bundle.folder / model.graph, each) for each in (cuda, Device())]
-        assert relative_error(*(graph({"pixels": pixels})["features"] for graph in graphs)) < 0.03
+        graphs = [Graph(bundle.folder / name, each) for each in (cuda, Device())]
+        assert relative_error(*(graph({"pixels": pixels})[output] for graph in graphs)) < 0.03, name
 
 
 @needs_gpu
