@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,6 +19,9 @@ settings.load_profile("quick")
 # No test may try YAMNet's real address, and the tests expect the shipped network's labels. Nothing
 # can listen on port 0, so every export falls back at once.
 os.environ["EARSIGHT_YAMNET_URL"] = "http://127.0.0.1:0/yamnet.tflite"
+# No test may store events among the developer's own.
+STATE = tempfile.TemporaryDirectory()
+os.environ["XDG_STATE_HOME"] = STATE.name
 ALL_CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 # Every test in these files is slow. `make check` does not even import them, since most need torch.
 # They run in this order: one worker exports the full bundle, while the other does without it.

@@ -30,13 +30,17 @@ from .media import Media, Options, StreamOptions, Verbosity, config_request, med
 from .requests import (
     Description,
     Filter,
+    Period,
     Result,
     Transcript,
     UnaryCall,
     cameras_call,
     describe_call,
     frame_call,
+    history_request,
+    page_call,
     subscribe_request,
+    summary_call,
     transcribe_call,
 )
 from .sources.opening import open_source
@@ -150,6 +154,24 @@ class Client(_BaseClient):
         with self._translating_errors():
             yield from _events(self._stub.Subscribe(request))
 
+    def history(
+        self,
+        camera: str = "",
+        *,
+        search: str = "",
+        oldest_first: bool = False,
+        **period: Unpack[Period],
+    ) -> Generator[Event, None, None]:
+        """The stored events of one camera or of all: the newest first, or the best match."""
+        request = history_request(camera, period, search=search, oldest_first=oldest_first)
+        yield from self._call(page_call(request))
+        while request.page_token:
+            yield from self._call(page_call(request))
+
+    def summary(self, camera: str = "", **period: Unpack[Period]) -> list[str]:
+        """A few sentences on what is stored: of the last day, unless `since` is given."""
+        return self._call(summary_call(camera, period))
+
     def cameras(self) -> dict[str, bool]:
         """Whether each of the server's cameras is up."""
         return self._call(cameras_call())
@@ -259,6 +281,24 @@ class AsyncClient(_BaseClient):
             async for response in call:
                 if event := from_response(response):
                     yield event
+
+    async def history(
+        self,
+        camera: str = "",
+        *,
+        search: str = "",
+        oldest_first: bool = False,
+        **period: Unpack[Period],
+    ) -> AsyncGenerator[Event, None]:
+        request = history_request(camera, period, search=search, oldest_first=oldest_first)
+        while True:
+            for event in await self._call(page_call(request)):
+                yield event
+            if not request.page_token:
+                return
+
+    async def summary(self, camera: str = "", **period: Unpack[Period]) -> list[str]:
+        return await self._call(summary_call(camera, period))
 
     async def cameras(self) -> dict[str, bool]:
         return await self._call(cameras_call())

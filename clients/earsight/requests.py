@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from datetime import datetime
+from typing import Any, Generic, NamedTuple, Self, TypedDict, TypeVar
 
 from google.protobuf.message import Message
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.flat import flat_fields
+from earsight_protos.limits import MAX_PAGE_SIZE
 
-from .events import Box, Outcome
+from .events import Box, Event, Outcome, from_response
 from .media import Verbosity, verbosity_value
+from .times import read_time, zone_name
 
 Result = TypeVar("Result")
 
@@ -25,7 +28,7 @@ class Filter:
     labels: Sequence[str] = ()  # Sounds must be one of these, or a kind of one.
     dangers_only: bool = False  # Of the sounds.
     min_score: float = 0.0
-    words: Sequence[str] = ()  # Captions must hold one.
+    words: Sequence[str] = ()  # Captions and speech must hold one, or a kind of one.
     muted: Sequence[str] = ()  # Sounds to leave out. Only its own name here turns a danger off.
     objects: Sequence[str] = ()  # Objects must be one of these, or a kind of one.
     zones: Sequence[str] = ()  # Objects must be in one of these.
@@ -65,13 +68,50 @@ class UnaryCall(NamedTuple, Generic[Result]):
     result: Callable[[Any], Result]
 
 
+def _filter(only: Filter | None) -> pb.EventFilter:
+    return pb.EventFilter(**asdict(only or Filter()))
+
+
 def subscribe_request(
     camera: str, after: str, only: Filter | None, verbosity: Verbosity
 ) -> pb.SubscribeRequest:
-    wanted = pb.EventFilter(**asdict(only or Filter()))
     return pb.SubscribeRequest(
-        camera=camera, after=after, filter=wanted, verbosity=verbosity_value(verbosity)
+        camera=camera, after=after, filter=_filter(only), verbosity=verbosity_value(verbosity)
     )
+
+
+class Period(TypedDict, total=False):
+    """The keywords that `history` and `summary` share."""
+
+    since: datetime | str | None  # Text is as `earsight history` takes it, such as "1h".
+    until: datetime | str | None
+    only: Filter | None  # Here it holds for dangers and statuses too.
+
+
+def history_request(camera: str, period: Period, **fields: Any) -> pb.HistoryRequest:
+    if unknown := period.keys() - Period.__optional_keys__:
+        raise TypeError(f"there is no option {unknown.pop()!r}")
+    request = pb.HistoryRequest(camera=camera, filter=_filter(period.get("only")), **fields)
+    for field, time in ((request.since, period.get("since")), (request.until, period.get("until"))):
+        if time is not None:
+            field.FromDatetime(read_time(time) if isinstance(time, str) else time.astimezone())
+    return request
+
+
+def page_call(request: pb.HistoryRequest) -> UnaryCall[list[Event]]:
+    """It leaves the next page's token in the request."""
+
+    def events(reply: pb.HistoryResponse) -> list[Event]:
+        request.page_token = reply.next_page_token
+        return [*filter(None, (from_response(each.event) for each in reply.events))]
+
+    request.page_size = MAX_PAGE_SIZE if request.page_token else 0  # The first comes quickly.
+    return UnaryCall("History", request, events)
+
+
+def summary_call(camera: str, period: Period) -> UnaryCall[list[str]]:
+    request = history_request(camera, period, summary=True, time_zone=zone_name())
+    return UnaryCall("History", request, lambda reply: [*reply.summary])
 
 
 def cameras_call() -> UnaryCall[dict[str, bool]]:

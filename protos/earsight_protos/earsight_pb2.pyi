@@ -1180,6 +1180,7 @@ class SubscribeRequest(_message.Message):
     AFTER_FIELD_NUMBER: _builtins.int
     FILTER_FIELD_NUMBER: _builtins.int
     VERBOSITY_FIELD_NUMBER: _builtins.int
+    RESTATE_FIELD_NUMBER: _builtins.int
     camera: _builtins.str
     """Its name in the server's configuration."""
     after: _builtins.str
@@ -1188,6 +1189,10 @@ class SubscribeRequest(_message.Message):
     """
     verbosity: Global___Verbosity.ValueType
     """How much of what passes the filter is sent. It changes nothing for other subscribers."""
+    restate: _builtins.bool
+    """With `after`: first send again what was told up to then and still holds, each with its own
+    `seq`. It is for a client that has forgotten the open spans and the faults.
+    """
     @_builtins.property
     def filter(self) -> Global___EventFilter:
         """Ready, statuses, heartbeats and dangers that are not muted pass any filter."""
@@ -1199,10 +1204,11 @@ class SubscribeRequest(_message.Message):
         after: _builtins.str = ...,
         filter: Global___EventFilter | None = ...,
         verbosity: Global___Verbosity.ValueType = ...,
+        restate: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "camera", b"camera", "filter", b"filter", "verbosity", b"verbosity"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "camera", b"camera", "filter", b"filter", "restate", b"restate", "verbosity", b"verbosity"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1547,6 +1553,7 @@ class HistoryRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     SUMMARY_FIELD_NUMBER: _builtins.int
     TIME_ZONE_FIELD_NUMBER: _builtins.int
+    OLDEST_FIRST_FIELD_NUMBER: _builtins.int
     camera: _builtins.str
     """Empty means every camera that the caller may see."""
     search: _builtins.str
@@ -1554,13 +1561,15 @@ class HistoryRequest(_message.Message):
     Without it, the newest event does.
     """
     page_size: _builtins.int
-    """The most events in the response: up to 1,000. Zero means 100."""
+    """The most events in the response: up to 1,000. Zero means 100. A search finds 1,000 at most."""
     page_token: _builtins.str
     """The `next_page_token` of the last response to the same request."""
     summary: _builtins.bool
     """Send `summary` in place of events. It covers the last day, unless `since` is set."""
     time_zone: _builtins.str
-    """The IANA name of the zone that a summary gives times in. Empty means the server's."""
+    """The zone of a summary's times, such as "Europe/Paris" or "+0530". Empty means the server's."""
+    oldest_first: _builtins.bool
+    """List the oldest event first."""
     @_builtins.property
     def since(self) -> _timestamp_pb2.Timestamp:
         """They were still going on then, or began later."""
@@ -1587,10 +1596,11 @@ class HistoryRequest(_message.Message):
         page_token: _builtins.str = ...,
         summary: _builtins.bool = ...,
         time_zone: _builtins.str = ...,
+        oldest_first: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "since", b"since", "until", b"until"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "filter", b"filter", "page_size", b"page_size", "page_token", b"page_token", "search", b"search", "since", b"since", "summary", b"summary", "time_zone", b"time_zone", "until", b"until"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["camera", b"camera", "filter", b"filter", "oldest_first", b"oldest_first", "page_size", b"page_size", "page_token", b"page_token", "search", b"search", "since", b"since", "summary", b"summary", "time_zone", b"time_zone", "until", b"until"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

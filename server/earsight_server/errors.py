@@ -19,6 +19,10 @@ class NotFound(LookupError):
     """No such camera, or no such frame."""
 
 
+class NotStored(Exception):
+    """The store is turned off, or cannot be read."""
+
+
 class Unauthenticated(Exception):
     """There is no token, or it is not known."""
 

@@ -17,6 +17,8 @@ DROPS = (
     "stale_caption",
     "stale_speech",
     "unread_event",
+    "unstored_event",
+    "unindexed_view",
 )
 
 
@@ -47,6 +49,8 @@ class Metrics:
         self.objects = gauge("camera_objects", about, "camera", "label", "zone")
         about = "Objects that have come into a zone, or with none into the view."
         self.arrivals = counter("camera_arrivals", about, "camera", "label", "zone")
+        self.store_up = gauge("store_up", "0 while cameras' events cannot be stored.")
+        self.store_bytes = gauge("store_bytes", "The size of the stored events.")
         self.capacity = gauge("capacity_streams", "How many busy cameras there is room for.")
         self.load = gauge("load_ratio", "The share of the capacity that live streams take.")
         self.paused = gauge("paused_streams", "Live streams whose video waits for room.")
@@ -61,6 +65,7 @@ class Metrics:
         self.compute = seconds("stage_compute", "Time that a stage took for a batch.", "stage")
         self.items = counter("stage_items", "Items that a stage has computed.", "stage")
         # A series that appears with its first count would show no increase.
+        self.store_up.set(1)
         for result in ("served", "refused"):
             self.reloads.labels(result)
         for code in ("OK", "INTERNAL", "RESOURCE_EXHAUSTED", "UNAUTHENTICATED"):

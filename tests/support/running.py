@@ -59,6 +59,7 @@ class Server:
             self._folder = tempfile.TemporaryDirectory()
             (path := Path(self._folder.name, "earsight.toml")).write_text(config)
             flags = (*flags, f"--config={path}")
+            env = {"XDG_STATE_HOME": self._folder.name} | (env or {})
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
         command = [*COMMAND, "serve", "--port=0", "--metrics-port=0", f"--models={models}", *flags]
         self.process = subprocess.Popen(

@@ -18,6 +18,7 @@ SUMMARIES = {
     "watch": "print what is seen and heard in a source",
     "glasses": "speak what a camera and a microphone take in",
     "subscribe": "print the events of a server's camera",
+    "history": "list, search or sum up what a server's cameras have stored",
     "describe": "describe an image or a camera's view, or ask about it",
     "serve": "run the gRPC server",
     "secure": "make a certificate and a token for a home network",

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterable
+from datetime import timedelta
 
 from earsight.events import Event
 from earsight.kinds import AnyEvent, is_retracted, kind_of
@@ -18,7 +19,7 @@ def _clock(seconds: float) -> str:
     return f"{minutes}:{tenths / 10:04.1f}"
 
 
-def readable(event: Event, live: bool, said: dict[int, str]) -> str | None:
+def readable(event: Event, live: bool, said: dict[int, str], by_clock: bool = False) -> str | None:
     """A file's events are shown once closed, with their spans. A live source's are shown as they
     open, and again only to correct them or to say that an object has left;
     `said` carries what is open from call to call."""
@@ -26,10 +27,12 @@ def readable(event: Event, live: bool, said: dict[int, str]) -> str | None:
     if not kind.heading:
         return None
     told: AnyEvent = event
-    text, start = kind.words(told), _clock(told.start)
+    text, start, end = kind.words(told), _clock(told.start), _clock(getattr(told, "end", 0))
+    if by_clock and event.time:
+        start, end = _times_of_day(event)
     if not kind.is_span:
         return _line(start, kind.heading, text) if getattr(told, "final", True) else None
-    span = f"{start}-{_clock(told.end)}"
+    span = f"{start}-{end}"
     if not live:
         return _line(span, kind.heading, text) if told.final and not is_retracted(told) else None
     if not told.final:
@@ -41,6 +44,20 @@ def readable(event: Event, live: bool, said: dict[int, str]) -> str | None:
     if kind.closing:
         return _line(span, kind.closing, text)
     return None if opening == text else _line(span, "revised", text)
+
+
+def stored_line(event: AnyEvent, with_camera: bool) -> str:
+    kind, (start, end) = kind_of(event), _times_of_day(event)
+    span = f"{start}-{end if event.final else 'now'}" if kind.is_span else start
+    camera = f" {printable(event.stream):<10}" * with_camera
+    when = f"{event.time.astimezone():%Y-%m-%d} {span:<17}{camera}"
+    return _line(when, kind.heading, kind.words(event))
+
+
+def _times_of_day(event: AnyEvent) -> tuple[str, str]:
+    """Its start and end, in this machine's time zone."""
+    end = event.time + timedelta(seconds=getattr(event, "end", event.start) - event.start)
+    return f"{event.time.astimezone():%H:%M:%S}", f"{end.astimezone():%H:%M:%S}"
 
 
 def _line(when: str, heading: str, text: str) -> str:
@@ -86,12 +103,18 @@ class ProgressLine:
         self._shown = text
 
 
-def show(events: Iterable[Event], as_json: bool, live: bool, progress: ProgressLine) -> bool:
+def show(
+    events: Iterable[Event],
+    as_json: bool,
+    live: bool,
+    progress: ProgressLine,
+    by_clock: bool = False,
+) -> bool:
     """Says whether there was anything to show."""
     said: dict[int, str] = {}
     shown = False
     for event in events:
-        if line := event.to_json() if as_json else readable(event, live, said):
+        if line := event.to_json() if as_json else readable(event, live, said, by_clock):
             progress.clear()
             print(line, flush=True)
             progress.redraw()

@@ -4,24 +4,33 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing
+from collections import deque
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing, suppress
 from functools import partial
+from itertools import chain
 from typing import NamedTuple, Protocol
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.bundle_pb2 import Manifest
+from earsight_protos.flat import event_of
 from earsight_protos.limits import HEARTBEAT_SECONDS
 from earsight_protos.statuses import Code, status
-from earsight_server.config.cameras import CameraSettings
-from earsight_server.errors import STOPPING, Unavailable
+from earsight_server.config.cameras import CameraSettings, Mask
+from earsight_server.errors import STOPPING, NotFound, NotStored, Unavailable
+from earsight_server.events.cursors import cursor, new_epoch, parse_cursor
 from earsight_server.events.splicing import Splicer
-from earsight_server.events.store import EventStore
+from earsight_server.events.store import MemoryStore
 from earsight_server.events.verbosity import checked_verbosity
+from earsight_server.history import reading
+from earsight_server.history.archive import Archive, Result
+from earsight_server.history.vectors import Vector
+from earsight_server.history.writing import Earlier, add_view
 from earsight_server.metrics import Metrics
 from earsight_server.pipeline.ready import ready_for
 
 from .occupancy import Counts, Occupancy, Place
+from .outbox import Outbox
 from .subscription import Subscription, wanted_by
 
 log = logging.getLogger(__name__)
@@ -33,6 +42,7 @@ class Pulled(NamedTuple):
 
     response: pb.WatchResponse
     jpeg: bytes | None = None
+    view: Vector | None = None  # If so, it is no event: it is for the earlier one of that seq.
 
 
 class CameraHost(Protocol):
@@ -49,20 +59,26 @@ class CameraHost(Protocol):
     def pull(self, camera: str) -> AsyncGenerator[Pulled, None]:
         """Owns the camera for as long as it is read."""
 
-    async def picture(self, camera: str) -> bytes: ...
+    async def picture(self, camera: str) -> pb.GetFrameResponse: ...
 
 
 class Camera:
     """Keeps one camera's events, over all its connections, and sends them to subscribers."""
 
     def __init__(
-        self, name: str, settings: CameraSettings, backend: CameraHost, store: EventStore
+        self, name: str, settings: CameraSettings, backend: CameraHost, archive: Archive | None
     ) -> None:
         self.up = self._deaf = False
         self._name, self._settings, self._backend = name, settings, backend
-        self._splicer = Splicer(name, store.epoch)
-        self._store = store
-        self._changed, self._told_offline, self._ended = asyncio.Event(), False, False
+        epoch = archive.epoch if archive else new_epoch()
+        earlier = archive.earlier.get(name, Earlier()) if archive else Earlier()
+        self._splicer, self._archive = Splicer(name, epoch, earlier.id), archive
+        self._store = MemoryStore(epoch, settings.history, settings.frames, earlier.seq)
+        self._outbox = archive and Outbox(archive, earlier.seq, self._send, self._report_storing)
+        self._captions: deque[tuple[str, str]] = deque(maxlen=64)  # Their seqs, as pulled and told.
+        self._changed, self._ended = asyncio.Event(), False
+        # Its stored events end with the server's stop, after which either status is news.
+        self._told_offline: bool | None = None if earlier.seq else False
         backend.metrics.camera_up.labels(name).set_function(lambda: self.up)
         self._occupancy = Occupancy(settings)
         for place in self._occupancy.places:
@@ -83,11 +99,39 @@ class Camera:
             if not stopping.is_set():
                 self._report(Code.OFFLINE)
                 await asyncio.sleep(RETRY_SECONDS)
+        if self._outbox:
+            self._outbox.release()
         self._ended = True
         self._changed.set()
 
-    async def frame(self, seq: str) -> bytes:
-        return self._store.frame(seq) if seq else await self._backend.picture(self._name)
+    def about(self) -> pb.Camera:
+        def polygon(corners: Mask) -> pb.Polygon:
+            return pb.Polygon(corners=chain.from_iterable(corners))
+
+        return pb.Camera(
+            name=self._name,
+            up=self.up,
+            zones={name: polygon(each) for name, each in self._settings.zones.items()},
+            masks=map(polygon, self._settings.masks),
+            standing=self._store.standing(),
+        )
+
+    def has_frame(self, response: pb.WatchResponse) -> bool:
+        """Whether one is in memory for this span."""
+        is_own = parse_cursor(response.seq)[0] == self._store.epoch
+        return is_own and self._store.has_frame(getattr(event_of(response), "id", 0))
+
+    async def frame(self, seq: str) -> pb.GetFrameResponse:
+        if not seq:
+            present = await self._backend.picture(self._name)
+            for each in present.objects:
+                self._splicer.shift(each)
+            return present
+        seq = cursor(*parse_cursor(seq))
+        jpeg = self._store.frame(seq) or await self._stored(reading.frame, seq)
+        if not jpeg:
+            raise NotFound(f"no frame is kept for the event {seq}")
+        return pb.GetFrameResponse(jpeg=jpeg)
 
     async def counts(self) -> AsyncIterator[Counts | None]:
         """Now, and whenever they may have changed."""
@@ -100,11 +144,20 @@ class Camera:
         backend, splicer, clock = self._backend, self._splicer, asyncio.get_running_loop().time
         wants = wanted_by(request.filter, backend.manifest, self._settings.zones)
         verbosity = checked_verbosity(request.verbosity)
-        subscription = Subscription(self._store, request.after, wants, verbosity)
+        subscription = Subscription(self._store, request.after, wants, verbosity, request.restate)
         ready = ready_for(backend.manifest, backend.device, self._settings.config())
         yield splicer.aside(subscription.seq, time.time(), ready=ready)
+        for response in subscription.restated():
+            yield response
+        if subscription.forgotten:
+            subscription.recall(await self._stored(reading.sent_until, subscription.read) or ())
         due = clock() + HEARTBEAT_SECONDS
         while True:
+            while (last := subscription.forgotten) and (
+                page := await self._stored(reading.sent_after, subscription.read, last)
+            ):
+                for response in subscription.replay(page, self._missed):
+                    yield response
             for response in subscription.news(self._missed):
                 yield response
                 due = clock() + HEARTBEAT_SECONDS
@@ -120,9 +173,21 @@ class Camera:
                 yield splicer.aside(subscription.seq, time.time(), heartbeat=pulse)
                 due = clock() + HEARTBEAT_SECONDS
 
+    async def _stored(self, read: Callable[..., Result], *args: str) -> Result | None:
+        """None if there is no store, or it cannot be read."""
+        with suppress(NotStored):
+            if self._archive:
+                return await self._archive.read(read, self._name, *args)
+        return None
+
     def _take(self, pulled: Pulled) -> None:
-        response = pulled.response
-        if response.HasField("ready"):
+        response, seq = pulled.response, pulled.response.seq
+        if pulled.view:
+            if self._archive and (told := dict(self._captions).get(seq)):
+                self._archive.write(
+                    partial(add_view, camera=self._name, seq=told, view=pulled.view)
+                )
+        elif response.HasField("ready"):
             self._close_open_events()
             self._splicer.begin(time.time())
             self._report(Code.ONLINE)
@@ -135,6 +200,13 @@ class Camera:
                 self._splicer.add(response)
         else:
             self._add(self._splicer.add(response), pulled.jpeg)
+            if response.HasField("caption"):
+                self._captions.append((seq, response.seq))
+
+    def _report_storing(self, is_storing: bool) -> None:
+        self._add(
+            self._splicer.status(Code.STORING if is_storing else Code.NOT_STORING, time.time())
+        )
 
     def _report(self, code: str) -> None:
         """Tells only what is news."""
@@ -157,9 +229,12 @@ class Camera:
         return self._splicer.aside(seq, time.time(), status=missed)
 
     def _add(self, response: pb.WatchResponse, jpeg: bytes | None = None) -> None:
-        self._store.add(response, jpeg)
         for place in self._occupancy.add(response):
             self._backend.metrics.arrivals.labels(self._name, *place).inc()
+        (self._outbox.add if self._outbox else self._send)(response, jpeg)
+
+    def _send(self, response: pb.WatchResponse, jpeg: bytes | None) -> None:
+        self._store.add(response, jpeg)
         self._wake()
 
     def _count(self, place: Place) -> float:

@@ -34,6 +34,7 @@ from earsight_server.runtime.engine import Engine
 from earsight_server.runtime.reloading import Reloader
 
 from .camera import Pulled
+from .views import ViewEmbedder
 
 log = logging.getLogger(__name__)
 FIRST_WAIT, LONGEST_WAIT = 0.25, 1.0
@@ -58,8 +59,14 @@ class Puller:
     """Its statuses can repeat."""
 
     def __init__(
-        self, name: str, settings: CameraSettings, reloader: Reloader, hardware: HWAccel | None
+        self,
+        name: str,
+        settings: CameraSettings,
+        reloader: Reloader,
+        hardware: HWAccel | None,
+        is_stored: bool = False,
     ) -> None:
+        self._views = ViewEmbedder(reloader) if is_stored else None
         self.state = StreamState()
         self._emitter: Emitter | None = None
         self._name, self._settings, self._reloader = name, settings, reloader
@@ -131,7 +138,12 @@ class Puller:
             return  # It is closed together with the `offline` status, so as not to be an all-clear.
         if kind_of(event).is_span and not event.final:
             picture = picture or self.state.picture.get(MAX_PICTURE_AGE)
+        seq = response.seq  # The camera gives the response another.
         self._put(Pulled(response, picture.jpeg() if picture and self._settings.frames else None))
+        if self._views and picture and response.HasField("caption") and not event.final:
+            self._views.add(
+                picture, lambda view: self._put(Pulled(pb.WatchResponse(seq=seq), view=view))
+            )
 
     def _report(self, code: str) -> None:
         self._put(Pulled(pb.WatchResponse(status=status(code, self.state.clock.position))))
@@ -160,6 +172,8 @@ class Puller:
             wait = FIRST_WAIT if time.monotonic() - began > STEADY_SECONDS else wait
             self._stopped.wait(REFUSED_WAIT if refused else wait)
             wait = min(2 * wait, LONGEST_WAIT)
+        if self._views:
+            self._views.close()
         self._put(self._reason)
 
     def _connection(self) -> None:

@@ -2,44 +2,34 @@
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.bundle_pb2 import Manifest
 from earsight_protos.flat import event_of
-from earsight_server.config.tables import hint
 from earsight_server.config.tuning import TUNING
-from earsight_server.errors import BadInput
 from earsight_server.events.cursors import cursor, parse_cursor
-from earsight_server.events.filters import SpanFilter
+from earsight_server.events.filters import SpanFilter, require_filter, require_zones
 from earsight_server.events.kinds import SPANS, Event, is_danger, kind_of
-from earsight_server.events.store import EventStore
+from earsight_server.events.store import MemoryStore
+from earsight_server.history.reading import Logged
+from earsight_server.history.synonyms import other_words
 from earsight_server.pipeline.audio.labels import SoundLabels
 from earsight_server.pipeline.objects.labels import checked_labels, counts_as
-
-MAX_WORDS, MAX_WORD_LENGTH = 256, 100
 
 
 def wanted_by(
     wanted: pb.EventFilter, manifest: Manifest, zones: Collection[str] = ()
 ) -> Callable[[Event], bool]:
     """`zones` are the camera's."""
-    for name in set(wanted.zones).difference(zones):
-        advice = hint(name[:40], zones) or f"; this camera has: {', '.join(zones) or 'none'}"
-        raise BadInput(f"there is no zone {name[:40]!r}{advice}")
-    for name in set(wanted.types).difference(SPANS):
-        advice = hint(name[:40], SPANS) or f"; there are: {', '.join(SPANS)}"
-        raise BadInput(f"there is no type {name[:40]!r}{advice}")
-    if not 0 <= wanted.min_score <= 1:
-        raise BadInput("filter.min_score must be from 0 to 1")
-    if len(wanted.words) > MAX_WORDS or any(len(each) > MAX_WORD_LENGTH for each in wanted.words):
-        raise BadInput(f"a filter may have {MAX_WORDS} words, of {MAX_WORD_LENGTH} characters each")
+    require_zones(wanted, zones)
+    require_filter(wanted, SPANS)
     types, objects = wanted.types or SPANS, checked_labels(wanted.objects)
     sounds = pb.SoundOptions(labels=wanted.labels, muted=wanted.muted)
     choice = SoundLabels(manifest.sound, manifest.taught, sounds)
     labels = {choice.labels[index].name for index in choice.told_as}
     left_out = set(choice.names) - labels  # A later bundle may have labels that are in neither.
-    phrases = "|".join(re.escape(" ".join(each.split())) for each in wanted.words)
+    phrases = "|".join(re.escape(word) for each in wanted.words for word in other_words(each))
     words = re.compile(rf"(?<!\w)({phrases})(?!\w)" if phrases else "", re.IGNORECASE)
 
     def wants(event: Event) -> bool:
@@ -50,7 +40,7 @@ def wanted_by(
                 return False
         if kind_of(event).name not in types:
             return False
-        if isinstance(event, pb.Caption):
+        if isinstance(event, pb.Caption | pb.Speech):
             return bool(words.search(event.text))
         if isinstance(event, pb.Sound) and wanted.labels and event.label not in labels:
             return False
@@ -64,50 +54,92 @@ def wanted_by(
     return wants
 
 
+Missed = Callable[[str], pb.WatchResponse]  # Makes the status that says so, at a cursor.
+
+
 class Subscription:
-    """A cursor into a store. It holds no events, so one that is never read costs nothing."""
+    """A cursor into a camera's events. It holds none, so one that is never read costs nothing."""
 
     def __init__(
         self,
-        store: EventStore,
+        store: MemoryStore,
         after: str,
         wants: Callable[[Event], bool],
         verbosity: int = pb.VERBOSITY_NORMAL,
+        restate: bool = False,
     ) -> None:
         self._store, self._wants = store, wants
         self._filter = SpanFilter(self._is_sent, once=True)
-        # Which of the earlier events it was sent is not known, so any may need its closing.
-        self._verbosity: int = pb.VERBOSITY_NORMAL
-        self._caption_due = -math.inf
-        self._read, self._missed, self._first = store.count, False, store.standing()
+        self._verbosity, self._caption_due = verbosity, -math.inf
+        self.read = cursor(*parse_cursor(after)) if after else store.seq
+        self._missed = self.read > store.seq or store.forgotten < self.read < cursor(store.epoch, 0)
+        self._first, self._restated = store.standing(), list[pb.WatchResponse]()
+        if self._missed:
+            self.read = cursor(store.epoch, 0)
         if after:
-            epoch, number = parse_cursor(after)
-            self._missed = epoch != store.epoch or number > store.count
-            self._read, self._first = 0 if self._missed else number, []
-            for response in store.after(0):
-                if response.seq <= self.seq:  # So that what it saw open is seen to close.
-                    self._filter.passes(event_of(response))
-        self._verbosity = verbosity
+            earlier = [each for each in self._first if each.seq <= self.read]
+            self._first, self._restated = [], earlier if restate else []
+            self.recall([*store.after(0), *earlier])
 
     @property
     def seq(self) -> str:
         """A cursor from which nothing that is still to be sent would be lost."""
-        number = parse_cursor(self._first[0].seq)[1] - 1 if self._first else self._read
-        return cursor(self._store.epoch, number)
+        if not self._first:
+            return self.read
+        return cursor(self._store.epoch, parse_cursor(self._first[0].seq)[1] - 1)
 
     @property
     def behind(self) -> bool:
-        return self._read < self._store.count
+        return self.read < self._store.seq
 
-    def news(self, missed: Callable[[str], pb.WatchResponse]) -> Iterator[pb.WatchResponse]:
-        """`missed` makes the status that says so, at a cursor."""
+    @property
+    def forgotten(self) -> str:
+        """If it has yet to read events that are not in memory, the seq of the last of them."""
+        last = self._store.forgotten
+        return last if self.read < last else ""
+
+    def recall(self, responses: Iterable[pb.WatchResponse]) -> None:
+        """So that what it saw open is seen to close. Which of them it was sent is not known, so any
+        may need its closing."""
+        verbosity, self._verbosity = self._verbosity, pb.VERBOSITY_NORMAL
+        for response in responses:
+            if response.seq <= self.read:
+                self._filter.passes(event_of(response))
+        self._verbosity = verbosity
+
+    def restated(self) -> list[pb.WatchResponse]:
+        restated, self._restated = self._restated, []
+        fresh = SpanFilter(self._is_sent)
+        return [each for each in restated if fresh.passes(event_of(each))]
+
+    def replay(self, page: Iterable[Logged], missed: Missed) -> Iterator[pb.WatchResponse]:
+        """The next events, from the disk."""
+        for previous, response in page:
+            # It has read some that were never stored, and there may have been more.
+            self._missed |= previous < self.read and parse_cursor(self.read)[1] > 0
+            responses = [*self._first, *self._skip_to(previous, missed), response]
+            self.read, self._first = response.seq, []
+            yield from self._passing(responses)
+
+    def news(self, missed: Missed) -> Iterator[pb.WatchResponse]:
+        """The next events, from memory."""
         store, responses = self._store, self._first
-        if self._missed or self._read < store.forgotten:
-            lost = range(self._read + 1, store.forgotten + 1)
-            standing = [each for each in store.standing() if parse_cursor(each.seq)[1] in lost]
-            responses += [missed(cursor(store.epoch, self._read)), *standing]
-        responses += store.after(self._read)
-        self._read, self._missed, self._first = store.count, False, []
+        if self._missed or self.forgotten:
+            responses += self._skip_to(max(store.forgotten, self.read), missed)
+        epoch, number = parse_cursor(self.read)
+        responses += store.after(number if epoch == store.epoch else 0)
+        self.read, self._first = store.seq, []
+        return self._passing(responses)
+
+    def _skip_to(self, seq: str, missed: Missed) -> list[pb.WatchResponse]:
+        """If that passes any over: a status, and those of them that still hold."""
+        read, self.read = self.read, max(seq, self.read)
+        if not (self._missed or read < seq):
+            return []
+        self._missed = False
+        return [missed(read), *(each for each in self._store.standing() if read < each.seq <= seq)]
+
+    def _passing(self, responses: Iterable[pb.WatchResponse]) -> Iterator[pb.WatchResponse]:
         return (each for each in responses if self._filter.passes(event_of(each)))
 
     def _is_sent(self, event: Event) -> bool:

@@ -125,7 +125,7 @@ def _hears(manifest: Manifest) -> str:
     text += f", and {taught} taught" if taught else ""
     if sound.source or sound.custom:
         return text
-    return f"{text}. It misses glass, horns and screams: `earsight export yamnet` gives it 521"
+    return f"{text}. `earsight export yamnet` gives it 521, and it then misses fewer dangers"
 
 
 def _when_input_closes(stop: Callable[[], object]) -> None:

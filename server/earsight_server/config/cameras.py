@@ -37,6 +37,8 @@ class CameraSettings(Table):
     masks: tuple[Mask, ...] = ()
     objects: tuple[str, ...] | None = ()  # Empty means the usual labels, and None means off.
     zones: dict[ZoneName, Mask] = Field({}, max_length=32)
+    speech: bool = False
+    language: str = ""
     rotate: Literal[0, 90, 180, 270] | None = None
     mirror: bool = False
     captioner: str = ""
@@ -102,7 +104,11 @@ class CameraSettings(Table):
         sounds = pb.SoundOptions(labels=self.sounds, muted=self.muted, thresholds=self.thresholds)
         objects = None if self.objects is None else pb.ObjectOptions(labels=self.objects)
         return pb.StreamConfig(
-            mode=pb.MODE_LIVE, captioner=self.captioner, sounds=sounds, objects=objects
+            mode=pb.MODE_LIVE,
+            captioner=self.captioner,
+            sounds=sounds,
+            objects=objects,
+            speech=pb.SpeechOptions(language=self.language) if self.speech else None,
         )
 
 

@@ -11,6 +11,7 @@ PATHS = (
     "models",
     "ocr_models",
     "cameras.*.certificate",
+    "store.folder",
     "mqtt.ca",
     "tls.certificate",
     "tls.key",

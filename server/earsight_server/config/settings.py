@@ -16,6 +16,7 @@ from .file import read_config
 from .mqtt import MqttSettings
 from .ray import RaySettings
 from .security import TlsSettings, TokenSettings
+from .store import StoreSettings
 from .tables import Table, hint
 
 Port = Annotated[int, Field(ge=0, le=65535)]
@@ -42,6 +43,7 @@ class Settings(Table):
     ocr_models: Path | None = None
     hardware_decoding: str = "off"
     cameras: dict[str, CameraSettings] = Field({}, max_length=MAX_CAMERAS)
+    store: StoreSettings = Field(default_factory=lambda: StoreSettings.model_validate({}))
     mqtt: MqttSettings | None = None
     tls: TlsSettings | None = None
     tokens: dict[str, TokenSettings] = Field({})

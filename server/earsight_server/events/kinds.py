@@ -42,3 +42,9 @@ def words_of(event: Event) -> str:
 
 def is_danger(event: Event) -> bool:
     return isinstance(event, pb.Sound) and event.priority == pb.PRIORITY_DANGER
+
+
+def is_retracted(event: Event) -> bool:
+    """Whether this closing says that its opening was a mistake."""
+    is_no_speech = isinstance(event, pb.Speech) and event.final and not event.text
+    return is_no_speech or getattr(event, "retracted", False)

@@ -2,7 +2,7 @@
 
 import threading
 
-from .kinds import Event, kind_of
+from .kinds import Event, is_retracted, kind_of
 
 KEPT = 256
 
@@ -18,7 +18,7 @@ class RecentEvents:
         if kind_of(event).is_span:
             with self._lock:
                 self._spans[event.id] = event
-                if getattr(event, "retracted", False):
+                if is_retracted(event):
                     del self._spans[event.id]
                 elif len(self._spans) > KEPT:
                     del self._spans[min(self._spans, key=lambda id: not self._spans[id].final)]

@@ -11,16 +11,16 @@ from earsight_protos.flat import event_of
 from earsight_protos.statuses import status
 
 from .cursors import cursor
-from .kinds import kind_of
+from .kinds import Event, kind_of
 from .standing import Standing
 
 
 class Splicer:
     """Each `now` is in UTC."""
 
-    def __init__(self, name: str, epoch: int) -> None:
+    def __init__(self, name: str, epoch: int, last_id: int = 0) -> None:
         self.name, self.epoch, self.position = name, epoch, 0.0
-        self._count = self._first_id = self._last_id = 0
+        self._count, self._first_id, self._last_id = 0, last_id, last_id
         self._began: float | None = None
         self._shift = 0.0
         self._standing = Standing()
@@ -36,19 +36,23 @@ class Splicer:
         self._shift, self._first_id = max(self.position, now - self._began), self._last_id
 
     def add(self, response: pb.WatchResponse) -> pb.WatchResponse:
-        event = event_of(response)
-        for field in {"start", "end", "position"}.intersection(event.DESCRIPTOR.fields_by_name):
-            setattr(event, field, seconds := round(getattr(event, field) + self._shift, 3))
-            self.position = max(self.position, seconds)
+        self.shift(event := event_of(response))
         if kind_of(event).is_span:
-            event.id += self._first_id
-            self._last_id = max(self._last_id, event.id)
             self._standing.add(response)
         if isinstance(event, pb.Object):
             before = self._visited.pop(event.id, [])
             if not event.final:
                 self._visited[event.id] = [*dict.fromkeys([*before, *event.zones])]
         return self._numbered(response)
+
+    def shift(self, event: Event) -> None:
+        """From the run's own seconds and id to the stream's."""
+        for field in {"start", "end", "position"}.intersection(event.DESCRIPTOR.fields_by_name):
+            setattr(event, field, seconds := round(getattr(event, field) + self._shift, 3))
+            self.position = max(self.position, seconds)
+        if kind_of(event).is_span:
+            event.id += self._first_id
+            self._last_id = max(self._last_id, event.id)
 
     def cut(self) -> list[pb.WatchResponse]:
         """Closes what a run that was cut off has left open."""

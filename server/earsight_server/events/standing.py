@@ -6,7 +6,12 @@ from earsight_protos import earsight_pb2 as pb
 from earsight_protos.flat import event_of
 from earsight_protos.statuses import MEANINGS
 
-from .kinds import kind_of
+from .kinds import Event, kind_of
+
+
+def standing_key(event: Event) -> tuple[int | str, bool]:
+    """A span's id or a status's topic, and whether it holds until the next event with that."""
+    return (event.id, not event.final) if kind_of(event).is_span else MEANINGS[event.code][:2]
 
 
 class Standing:
@@ -21,13 +26,9 @@ class Standing:
     def add(self, response: pb.WatchResponse) -> pb.WatchResponse | None:
         """Returns what it closes or replaces."""
         event = event_of(response)
-        key: int | str
-        if kind_of(event).is_span:
-            key, stands = event.id, not event.final
-        elif isinstance(event, pb.Status):
-            key, stands, _ = MEANINGS[event.code]
-        else:
+        if not (kind_of(event).is_span or isinstance(event, pb.Status)):
             return None
+        key, stands = standing_key(event)
         ended = self._responses.pop(key, None)
         if stands:
             self._responses[key] = response

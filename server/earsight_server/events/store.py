@@ -2,43 +2,20 @@
 
 from collections import deque
 from itertools import islice
-from typing import Protocol
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.flat import event_of
-from earsight_server.errors import NotFound
 
-from .cursors import cursor, parse_cursor
+from .cursors import cursor
 from .kinds import kind_of
 from .standing import Standing
 
 
-class EventStore(Protocol):
-    """A place for one camera's history. Events are numbered from 1, as their cursors are."""
-
-    epoch: int
-    count: int
-
-    @property
-    def forgotten(self) -> int:
-        """How many of the first events are no longer kept."""
-
-    def add(self, response: pb.WatchResponse, jpeg: bytes | None) -> None: ...
-
-    def after(self, number: int) -> list[pb.WatchResponse]:
-        """Those that are kept."""
-
-    def standing(self) -> list[pb.WatchResponse]:
-        """What has been told and has not ended, in order, however long ago."""
-
-    def frame(self, seq: str) -> bytes: ...
-
-
 class MemoryStore:
-    """Keeps the latest events and frames, until the server stops."""
+    """Events are numbered from 1, as their cursors are. `earlier` is the last run's last seq."""
 
-    def __init__(self, epoch: int, events: int, frames: int) -> None:
-        self.epoch, self.count = epoch, 0
+    def __init__(self, epoch: int, events: int, frames: int, earlier: str = "") -> None:
+        self.epoch, self.count, self._earlier = epoch, 0, earlier
         self._events: deque[pb.WatchResponse] = deque(maxlen=events)
         self._standing = Standing()
         self._frames: dict[int | str, bytes] = {}  # By id, or by seq where an object changed zones.
@@ -54,21 +31,30 @@ class MemoryStore:
             del self._frames[next(iter(self._frames))]
 
     @property
-    def forgotten(self) -> int:
-        return self.count - len(self._events)
+    def seq(self) -> str:
+        """That of the latest event."""
+        return cursor(self.epoch, self.count)
+
+    @property
+    def forgotten(self) -> str:
+        """The seq of the latest event that is not here. It is empty if none is known."""
+        number = self.count - len(self._events)
+        return cursor(self.epoch, number) if number else self._earlier
 
     def standing(self) -> list[pb.WatchResponse]:
+        """What has been told and has not ended, in order, however long ago."""
         return list(self._standing)
 
     def after(self, number: int) -> list[pb.WatchResponse]:
         return list(islice(reversed(self._events), self.count - number))[::-1]
 
-    def frame(self, seq: str) -> bytes:
-        wanted = cursor(*parse_cursor(seq))
-        if wanted in self._frames:
-            return self._frames[wanted]
+    def has_frame(self, id: int) -> bool:
+        return id in self._frames
+
+    def frame(self, seq: str) -> bytes | None:
+        if seq in self._frames:
+            return self._frames[seq]
         for response in (*self._events, *self._standing):
-            event = event_of(response) if response.seq == wanted else None
-            if event and kind_of(event).is_span and event.id in self._frames:
-                return self._frames[event.id]
-        raise NotFound(f"no frame is kept for the event {seq}")
+            if response.seq == seq and kind_of(event := event_of(response)).is_span:
+                return self._frames.get(event.id)
+        return None

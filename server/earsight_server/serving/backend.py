@@ -8,12 +8,13 @@ from prometheus_client import Metric
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_server.cameras.camera import CameraHost
+from earsight_server.history.archive import Models
 from earsight_server.runtime.scheduler import Asker
 
 Responses = AsyncGenerator[pb.WatchResponse, None]
 
 
-class Backend(CameraHost, Protocol):
+class Backend(CameraHost, Models, Protocol):
     def running(self) -> AbstractAsyncContextManager[None]: ...
 
     def stop(self) -> None:

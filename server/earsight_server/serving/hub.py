@@ -3,16 +3,17 @@
 import asyncio
 import math
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, nullcontext
 from dataclasses import replace
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_server.cameras.camera import Camera
 from earsight_server.cameras.occupancy import Counts
 from earsight_server.config.settings import Settings
-from earsight_server.errors import STOPPING, BadInput, Forbidden, NotFound, Unavailable
-from earsight_server.events.cursors import new_epoch
-from earsight_server.events.store import MemoryStore
+from earsight_server.errors import STOPPING, BadInput, Forbidden, NotFound, NotStored, Unavailable
+from earsight_server.events.filters import require_zones
+from earsight_server.history.answering import require_request, stored_cameras
+from earsight_server.history.archive import Archive
 from earsight_server.pipeline.questions.inquiry import require_question
 
 from .access import Caller
@@ -22,6 +23,7 @@ from .requests import checked_config
 
 MAX_SUBSCRIBERS = 10_000
 MAX_UNCONFIGURED = 1024  # Streams whose first message has yet to come.
+MAX_QUERIES = 64
 LIMITED_SHARE = 16  # A limited token may take one in so many places.
 GRACE_SECONDS, POLL_SECONDS = 8.0, 0.02  # Docker kills a server 10 s after asking it to stop.
 
@@ -41,8 +43,13 @@ class Hub:
         self._subscribers = _places(MAX_SUBSCRIBERS, "subscribers")
         self._descriptions = _places(MAX_DESCRIPTIONS, "descriptions at once")
         self._resumable: dict[str, tuple[Caller, asyncio.Event]] = {}
+        self._queries = _places(MAX_QUERIES, "history queries at once")
+        self._zones = {name: each.zones for name, each in settings.cameras.items()}
+        self._archive: Archive | None = None
+        if settings.cameras and settings.store.days:
+            self._archive = Archive(settings.store, settings.cameras, backend)
         self._cameras = {
-            name: Camera(name, each, backend, MemoryStore(new_epoch(), each.history, each.frames))
+            name: Camera(name, each, backend, self._archive)
             for name, each in settings.cameras.items()
         }
         self._stopping = asyncio.Event()
@@ -51,6 +58,11 @@ class Hub:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        async with self._archive.running() if self._archive else nullcontext(), self._following():
+            yield
+
+    @asynccontextmanager
+    async def _following(self) -> AsyncIterator[None]:
         """On the way out, every call is given the time to close its open events."""
         tasks = [
             asyncio.create_task(each.follow(self._stopping)) for each in self._cameras.values()
@@ -100,14 +112,33 @@ class Hub:
         self, _: pb.ListCamerasRequest, caller: Caller
     ) -> pb.ListCamerasResponse:
         names = filter(caller.grant.may_see, self._cameras)
-        return pb.ListCamerasResponse(
-            cameras=[pb.Camera(name=n, up=self._cameras[n].up) for n in names]
-        )
+        return pb.ListCamerasResponse(cameras=[self._cameras[name].about() for name in names])
 
     async def get_frame(self, request: pb.GetFrameRequest, caller: Caller) -> pb.GetFrameResponse:
-        return pb.GetFrameResponse(
-            jpeg=await self._camera(request.camera, caller).frame(request.seq)
-        )
+        return await self._camera(request.camera, caller).frame(request.seq)
+
+    async def history(self, request: pb.HistoryRequest, caller: Caller) -> pb.HistoryResponse:
+        self._require_serving()
+        require_request(request)
+        if not (archive := self._archive):
+            cause = "`store.days` is 0" if self._cameras else "it has no cameras"
+            raise NotStored(f"this server stores no events, since {cause}")
+        may_see = caller.grant.may_see
+        with self._queries.one(replace(caller.grant, max_streams=None)):
+            # A camera that was taken out of the settings keeps its history.
+            is_former = request.camera not in self._cameras and may_see(request.camera)
+            if request.camera and not (
+                is_former and request.camera in await archive.read(stored_cameras)
+            ):
+                self._camera(request.camera, caller)
+            response = await archive.answer(request, may_see)
+        if not response.events:  # A zone that was renamed keeps its history too.
+            names = [n for n in self._cameras if may_see(n) and request.camera in ("", n)]
+            require_zones(request.filter, {zone: None for n in names for zone in self._zones[n]})
+        for stored in response.events:
+            if camera := self._cameras.get(stored.event.stream):
+                stored.has_frame |= camera.has_frame(stored.event)
+        return response
 
     async def describe(self, request: pb.DescribeRequest, caller: Caller) -> pb.DescribeResponse:
         self._require_serving()

@@ -4,10 +4,12 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, aclosing, asynccontextmanager, closing, contextmanager
+from typing import Any
 
+import numpy as np
 from prometheus_client import Metric
 
 from earsight_protos import earsight_pb2 as pb
@@ -16,6 +18,7 @@ from earsight_server.cameras.camera import Pulled
 from earsight_server.cameras.puller import Puller
 from earsight_server.config.settings import Settings
 from earsight_server.errors import STOPPING, Unavailable
+from earsight_server.history.meaning import Role, embed
 from earsight_server.media.decode import hardware_decoder
 from earsight_server.media.picture import Picture
 from earsight_server.media.stills import still
@@ -24,7 +27,7 @@ from earsight_server.pipeline.questions.inquiry import Inquiry
 from earsight_server.pipeline.speech.recording import transcribe
 from earsight_server.runtime.memory import collect_garbage
 from earsight_server.runtime.reloading import Reloader
-from earsight_server.runtime.scheduler import Asker
+from earsight_server.runtime.scheduler import Asker, Priority
 
 from .admission import Admission, LiveStream
 from .backend import Responses
@@ -101,7 +104,8 @@ class LocalBackend:
                 yield response
 
     async def pull(self, camera: str) -> AsyncGenerator[Pulled, None]:
-        puller = Puller(camera, self._settings.cameras[camera], self._reloader, self._hardware)
+        settings, is_stored = self._settings.cameras[camera], self._settings.store.days > 0
+        puller = Puller(camera, settings, self._reloader, self._hardware, is_stored)
         self._pullers[camera] = puller
         try:
             with (
@@ -115,8 +119,12 @@ class LocalBackend:
             if self._pullers[camera] is puller:
                 del self._pullers[camera]
 
-    async def picture(self, camera: str) -> bytes:
-        return await asyncio.to_thread(lambda: self._picture(camera).jpeg())
+    async def picture(self, camera: str) -> pb.GetFrameResponse:
+        def work() -> pb.GetFrameResponse:
+            jpeg = self._picture(camera).jpeg()
+            return pb.GetFrameResponse(jpeg=jpeg, objects=self._pullers[camera].state.objects.open)
+
+        return await asyncio.to_thread(work)
 
     async def describe(self, request: pb.DescribeRequest, asker: Asker) -> pb.DescribeResponse:
         given_up = threading.Event()
@@ -136,11 +144,10 @@ class LocalBackend:
             given_up.set()
 
     async def transcribe(self, request: pb.TranscribeRequest) -> pb.TranscribeResponse:
-        def work() -> pb.TranscribeResponse:
-            with self._reloader.lease() as engine:
-                return transcribe(engine, request)
+        return await self._with_engine(transcribe, request)
 
-        return await asyncio.wrap_future(self._describers.submit(work))
+    async def embed(self, role: Role, texts: Sequence[str], priority: Priority) -> np.ndarray:
+        return await self._with_engine(embed, role, texts, priority)
 
     async def families(self) -> list[Metric]:
         self.metrics.capacity.set(self.capacity)
@@ -155,6 +162,13 @@ class LocalBackend:
             if (age := puller.sound_age) is not None:
                 self.metrics.sound_age.labels(name).set(age)
         return list(self.metrics.registry.collect())
+
+    async def _with_engine(self, run: Callable[..., Any], *args: object) -> Any:
+        def work() -> Any:
+            with self._reloader.lease() as engine:
+                return run(engine, *args)
+
+        return await asyncio.wrap_future(self._describers.submit(work))
 
     def _picture(self, camera: str) -> Picture:
         if not ((puller := self._pullers.get(camera)) and (picture := puller.present_picture())):

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 CODES = {
     errors.BadInput: StatusCode.INVALID_ARGUMENT,
     errors.NotFound: StatusCode.NOT_FOUND,
+    errors.NotStored: StatusCode.FAILED_PRECONDITION,
     errors.Unauthenticated: StatusCode.UNAUTHENTICATED,
     errors.Forbidden: StatusCode.PERMISSION_DENIED,
     errors.TimedOut: StatusCode.DEADLINE_EXCEEDED,

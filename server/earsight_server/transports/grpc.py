@@ -36,6 +36,7 @@ class Service:
             "ListCameras": self._unary("ListCameras", hub.list_cameras, pb.ListCamerasRequest),
             "GetFrame": self._unary("GetFrame", hub.get_frame, pb.GetFrameRequest),
             "Describe": self._unary("Describe", hub.describe, pb.DescribeRequest),
+            "History": self._unary("History", hub.history, pb.HistoryRequest),
             "Transcribe": self._unary("Transcribe", hub.transcribe, pb.TranscribeRequest),
         }
         return grpc.method_handlers_generic_handler(

@@ -3,11 +3,12 @@
 import asyncio
 import logging
 import socket
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
+import numpy as np
 import ray
 from prometheus_client import Metric
 from ray import serve
@@ -17,9 +18,10 @@ from earsight_protos.bundle_pb2 import Manifest
 from earsight_server.cameras.camera import Pulled
 from earsight_server.config.settings import Settings
 from earsight_server.errors import STOPPING, BadSetup, Unavailable
+from earsight_server.history.meaning import Role
 from earsight_server.logs import stream_id
 from earsight_server.metrics import Metrics
-from earsight_server.runtime.scheduler import Asker
+from earsight_server.runtime.scheduler import Asker, Priority
 from earsight_server.serving.backend import Responses
 
 from .relay import Relay
@@ -29,7 +31,10 @@ from .replica_call import PLACING_SECONDS, ReplicaCall, reached
 log = logging.getLogger(__name__)
 APP = "earsight"
 RENEW_SECONDS, REFRESH_SECONDS = 2.0, 10.0
-FRONT_ENDS = ("earsight_open_streams", "earsight_subscribers")  # Gauges that no replica sets.
+# Gauges that no replica sets.
+FRONT_ENDS = [
+    f"earsight_{each}" for each in ("open_streams", "subscribers", "store_up", "store_bytes")
+]
 
 
 def _deploy(settings: Settings) -> Any:
@@ -127,7 +132,7 @@ class RayBackend:
             finally:
                 del self._owners[camera]
 
-    async def picture(self, camera: str) -> bytes:
+    async def picture(self, camera: str) -> pb.GetFrameResponse:
         return await self._owner(camera).ask(None)
 
     async def describe(self, request: pb.DescribeRequest, asker: Asker) -> pb.DescribeResponse:
@@ -137,6 +142,9 @@ class RayBackend:
 
     async def transcribe(self, request: pb.TranscribeRequest) -> pb.TranscribeResponse:
         return await reached(self._handle.transcribe.remote(request), None)
+
+    async def embed(self, role: Role, texts: Sequence[str], priority: Priority) -> np.ndarray:
+        return await reached(self._handle.embed.remote(role, texts, priority), None)
 
     async def families(self) -> list[Metric]:
         """This process's, and each replica's under its rank."""

@@ -99,6 +99,9 @@ class Replica:
     async def transcribe(self, request: pb.TranscribeRequest) -> Any:
         return await _or_fault(self._local.transcribe(request))
 
+    async def embed(self, *request: Any) -> Any:
+        return await _or_fault(self._local.embed(*request))
+
     async def call(self, key: str, subject: Watched | str) -> AsyncIterator[Any]:
         """A stream's responses, or a camera's events."""
         logs.stream_id.set(key)

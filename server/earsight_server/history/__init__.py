@@ -1,0 +1,1 @@
+"""The cameras' stored events: keeping, listing, searching and summing them up."""
