@@ -9,6 +9,7 @@ from earsight_server.pipeline.grounding.checking.claims import claims
 from earsight_server.pipeline.grounding.checking.grammar import split_words
 from earsight_server.pipeline.grounding.checking.guesses import Guesses
 from earsight_server.pipeline.grounding.lexicon import ACTIONS, NOUNS
+from earsight_server.pipeline.grounding.nouns import read_noun
 from earsight_server.pipeline.grounding.opinion import Opinion
 
 
@@ -65,6 +66,10 @@ def test_a_guess_is_neither_sure_nor_a_good_fit(text, word, chance, ranks, is_gu
 def test_the_detector_is_spared_only_where_writer_and_view_agree(chance, rivals, rank, is_sure):
     guesses, claim = judged("A man is here.", "man", chance, rivals, person=rank)
     assert guesses.is_beyond_doubt(claim) == is_sure
+
+
+def test_each_noun_of_the_lexicon_is_read_as_itself():
+    assert [noun for noun in NOUNS if read_noun(noun).name != noun] == []
 
 
 def test_a_words_chance_is_that_of_all_its_tokens_where_it_first_comes():

@@ -39,6 +39,7 @@ class CheckTuning:
     people: BoxLimits = BoxLimits(candidate=0.4, sure=0.9, box_within=5.0)
     # Where there is no such box:
     floor_within: float = 4.0  # For a person, in the lower half of the view.
+    floor_prominence: float = 3.7  # Where nothing shows, every name is about as good as the best.
     view_within: float = 0.7  # For a thing that the detector could have found.
     unboxed_within: float = 5.0  # For one that it could not. A small thing is never the best name.
     harm_lead: float = 2.0  # Violence, injury, fire or a weapon must beat every other name by this.
@@ -50,3 +51,4 @@ class CheckTuning:
     # or else the log odds of the whole view's best name:
     thing_above: float = -4.0
     scenery_above: float = -6.5
+    lexicon_above: float = -5.6  # Failing those, among all of its nouns.

@@ -23,13 +23,16 @@ IRREGULAR = {
 }  # fmt: skip
 SINGULARS = {many: one for one, many in IRREGULAR.items()}
 SINGULAR_ENDINGS = {
-    "(?<!a)men": "man", "ies": "y", "(ss|sh|ch|x)es": r"\1", "(ss|us|nnis|sis)": r"\1", "s": "",
+    "(?<!a)men": "man", "ies": "y", "(ss|sh|ch|x)es": r"\1",
+    "(ss|us|nnis|sis|canvas|[st]ics)": r"\1", "s": "",
 }  # fmt: skip
 PLURAL_ENDINGS = {"man": "men", "(?<![aeiou])y": "ies", "(s|sh|ch|x)": r"\1es", "": "s"}
 ALWAYS_PLURAL = names("""scissors, skis, stairs, steps, glasses, sunglasses, trousers, pants, jeans,
-    shorts, headphones, clothes, roadworks""")
+    shorts, headphones, clothes, roadworks, chopsticks, fries""")
 UNCOUNTED = names("""water, milk, food, bread, fruit, money, traffic, luggage, cattle, snow, ice,
-    smoke, grass, rubbish, trash, furniture, mail""")
+    smoke, grass, rubbish, trash, furniture, mail, asphalt, sand, dirt, mud, hay, rain, meat, bacon,
+    cheese, butter, toast, dough, flour, rice, pasta, soup, sauce, garlic, lettuce, corn, chocolate,
+    candy, coffee, tea, juice, beer, wine, oil, cream, makeup, paper, origami, lego""")
 PRONOUNS = names("it, he, she, they, him, her, them, this, that, one, anything, something")
 
 # Other words for just what the labels mean.

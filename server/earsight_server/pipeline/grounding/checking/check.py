@@ -11,10 +11,10 @@ from earsight_server.inference.choices import ChosenText
 from earsight_server.inference.sentence import as_sentence
 from earsight_server.media.box import WHOLE, Box
 from earsight_server.pipeline.grounding.evidence import Evidence
-from earsight_server.pipeline.grounding.lexicon import ACTION_PROMPTS, NOUN_PROMPTS
+from earsight_server.pipeline.grounding.lexicon import ACTION_PROMPTS, NOUN_PROMPTS, SPORTS
 from earsight_server.pipeline.grounding.nouns import Noun, read_noun
 from earsight_server.pipeline.grounding.opinion import Opinion
-from earsight_server.pipeline.grounding.vocabulary import BACKGROUNDS, names
+from earsight_server.pipeline.grounding.vocabulary import BACKGROUNDS, VOCABULARY, names
 
 from .claims import Claim, Kind
 from .grammar import has_verb
@@ -28,8 +28,8 @@ HARMLESS = names("""person talking, person dancing, person playing sport, person
 FLOOR = Box(0.1, 0.5, 0.9, 1)
 # The captioner goes on to name what a blur might be.
 OF_A_BLUR = re.compile(r"An? (very )?blurr(y|ed) (image|photo|picture|view|close)")
-FORMLESS = {"blur", "shadow", "reflection"}
-UNCOUNTED = {"asphalt", "grass", "water", "snow"}
+# These tell nothing, or too much, to be said on the word of one witness.
+NEVER_ALONE = {"blur", "shadow", "reflection", "smoke", *SPORTS}
 NOTHING_CLEAR = "Nothing can be made out clearly."
 
 
@@ -98,7 +98,9 @@ class CaptionCheck:
                 return True
         if own == ["person"]:
             # It often misses someone who lies on the floor, who least of all must go untold.
-            return evidence.opinions([FLOOR])[0].lead(own) >= -tuning.floor_within
+            [floor] = evidence.opinions([FLOOR])
+            stands_out = floor.prominence(own) >= tuning.floor_prominence
+            return stands_out and floor.lead(own) >= -tuning.floor_within
         # The detector misses what it sees from a strange side, such as a car from above.
         return evidence.opinions([WHOLE])[0].lead(own) >= -tuning.view_within
 
@@ -115,11 +117,12 @@ class CaptionCheck:
                 )
         [view] = evidence.opinions([WHOLE])
         least = tuning.scenery_above if view.is_scenery else tuning.thing_above
-        if view.name in FORMLESS or view.logits[view.name] < least:
+        if view.logits[view.name] < least and (wider := self._view[0]).logits:
+            view, least = wider, tuning.lexicon_above
+        if view.name in NEVER_ALONE or view.logits[view.name] < least:
             return NOTHING_CLEAR
-        if view.name in UNCOUNTED:
-            return f"A view of {view.name}."
-        if view.name in BACKGROUNDS:
-            # A road with small cars on it is most like an "empty road" too.
-            return f"A view of {read_noun(view.name.removeprefix('empty ')).one}."
-        return as_sentence(f"{read_noun(view.name).one} is in view")
+        # A road with small cars on it is most like an "empty road" too.
+        noun = read_noun(view.name.removeprefix("empty "))
+        if view.name in BACKGROUNDS or view.name not in VOCABULARY:
+            return f"A view of {noun.one}."
+        return as_sentence(f"{noun.one} is in view")
