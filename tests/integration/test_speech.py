@@ -3,10 +3,12 @@
 from contextlib import closing
 
 import av
+import grpc
 import numpy as np
 import pytest
 
 from benchmarks.support.objects import lazy_engine
+from earsight import EarsightError, Speech
 from earsight_export.bundle.publish import amend
 from earsight_export.onnx.parity import SAMPLE_WORDS
 from earsight_protos import earsight_pb2 as pb
@@ -20,7 +22,7 @@ from earsight_server.pipeline.speech import track as speech_track
 from earsight_server.pipeline.speech.recording import transcribe
 from earsight_server.pipeline.state import StreamState
 from earsight_server.pipeline.track import StreamContext
-from tests.support import media
+from tests.support import household, media
 from tests.support.gate import Gate
 from tests.support.running import eventually
 from tests.support.tiny_speech import LOOP, TEXTS, spoken
@@ -141,7 +143,8 @@ def test_a_stalled_model_delays_no_danger_and_the_backlog_is_bounded(engine, mon
     sounds.finish()
     events = heard.finish()
     assert said(events) == [QUESTION, FRENCH]
-    assert [events[1].end, events[3].start] == pytest.approx([1.8, 10.6], abs=0.3)
+    assert events[1].end < 2.1  # The rest of it was dropped.
+    assert events[3].start == pytest.approx(10.6, abs=0.1)
 
 
 def is_danger(told):
@@ -191,3 +194,19 @@ def test_speech_is_off_unless_asked_for_and_refused_without_its_model(own_models
         assert ready_for(older.manifest, "cpu", pb.StreamConfig())
         with pytest.raises(BadInput, match="no speech model: run `earsight export --upgrade`"):
             ready_for(older.manifest, "cpu", wanted)
+
+
+def test_a_client_gets_the_same_words_every_time_and_the_log_none(server, client, tmp_path):
+    path = household.write(tmp_path / "a.wav", between_pauses(spoken(QUESTION)))
+
+    def told(**options):
+        events = (each for each in client.watch(path, **options) if isinstance(each, Speech))
+        return [(each.id, each.start, each.end, each.text) for each in events]
+
+    assert told(speech=True) == told(speech=True)
+    assert (told(speech=True)[-1][-1], told()) == (QUESTION, [])
+    assert client.transcribe(media.pcm(spoken(QUESTION)), media.RATE).text == QUESTION
+    assert QUESTION not in server.log()
+    with pytest.raises(EarsightError, match="no language 'xx'") as error:
+        told(speech=True, language="xx")
+    assert error.value.code == grpc.StatusCode.INVALID_ARGUMENT

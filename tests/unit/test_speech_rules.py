@@ -69,18 +69,24 @@ def numbers_in(event):
 @given(
     st.lists(st.sampled_from([0.075] * 30 + [0.3, 0.5, 1.0]), min_size=1, max_size=30),
     st.sets(st.integers(1, 90), max_size=6),
-    st.sampled_from([None, 9]),
 )
-def test_every_word_is_told_once_however_the_speech_is_cut(gaps, stops, most_words):
-    gaps = [*gaps * 3, *[0.075] * 6]
-    events = told(gaps, stops, most_words)
+def test_every_word_is_told_once_however_the_speech_is_cut(gaps, stops):
+    events = told(gaps := gaps * 3, stops)
     said = finals(events)
     written = [number for each in said for number in numbers_in(each)]
-    assert written == [*range(1, len(written) + 1)]
-    assert len(gaps) - len(written) <= (4 if most_words else 0)
+    assert written == [*range(1, len(gaps) + 1)]
     assert [(e.id, e.final) for _, e in events] == [(e.id, f) for e in said for f in (False, True)]
     assert len({each.id for each in said}) == len(said)
     assert all(a.start < a.end <= b.start for a, b in itertools.pairwise(said))
+
+
+@pytest.mark.parametrize("count", [18, 54])
+def test_what_whisper_leaves_unwritten_is_heard_again(count):
+    said = finals(told([0.075] * count, most_words=9))
+    written = [number for each in said for number in numbers_in(each)]
+    # Less at the end is too like a breath or an echo.
+    assert len(written) >= count - TUNING.speech.unwritten_seconds / (WORD_SECONDS + 0.075)
+    assert written == [*range(1, len(written) + 1)]
 
 
 def test_words_come_soon_after_the_start_and_the_pause_with_tight_times():

@@ -87,6 +87,11 @@ def choose_vlm(recipe: Recipe, old: Bundle | None) -> tuple[str, Path | None]:
     return source, None
 
 
+def choose_speech(recipe: Recipe, old: Bundle | None) -> str:
+    earlier = old.manifest.speech.source if old else ""
+    return recipe.speech or (earlier if earlier in whisper.SIZES.values() else whisper.SOURCE)
+
+
 def build(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
     source, adapter = choose_vlm(recipe, old)
     if not recipe.features_only:
@@ -100,9 +105,7 @@ def build(recipe: Recipe, folder: Path, old: Bundle | None) -> Manifest:
                 proposer=Proposer.load(recipe.proposer).settings.described(),
             )
         )
-    pretrained = with_speech(
-        recipe.speech or (old and old.manifest.speech.source) or whisper.SOURCE
-    )
+    pretrained = with_speech(choose_speech(recipe, old))
     quantise = recipe.target == "cpu"
     manifest = Manifest(target=recipe.target)
     columns = ("Exporting {task.description}", BarColumn(), TimeElapsedColumn())
