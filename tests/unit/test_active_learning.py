@@ -10,7 +10,7 @@ from sklearn.linear_model import orthogonal_mp
 
 from earsight_models.teaching import sparse
 from earsight_models.teaching.curves import labels_needed
-from earsight_models.teaching.features import statistics
+from earsight_models.teaching.features import gabor, statistics
 from earsight_models.teaching.methods import METHODS, Pool, symmetric_kl
 from earsight_models.teaching.recogniser import Recogniser
 
@@ -64,6 +64,17 @@ def test_statistics_and_divergence_agree_with_scipy():
     p, q = values[:2] / values[:2].sum(1, keepdims=True)
     both = (stats.entropy(p, q) + stats.entropy(q, p)) / 2
     assert symmetric_kl(p[None], q[None])[0, 0] == pytest.approx(both)
+
+
+def test_a_sparse_description_follows_a_sounds_pitch_and_not_its_phase():
+    t = np.arange(16000) / 16000
+    low, inverted, shifted, high = (
+        gabor().whole((np.cos(2 * np.pi * hertz * t + phase) * np.exp(-3 * t)).astype(np.float32))
+        for hertz, phase in [(513, 0), (513, np.pi), (513, 1.5), (2013, 0)]
+    )
+    means = slice(len(low) * 3 // 7, len(low) * 4 // 7)
+    assert inverted[means] == pytest.approx(low[means], abs=0.05)
+    assert np.linalg.norm((shifted - low)[means]) < 0.3 * np.linalg.norm((high - low)[means])
 
 
 def blobs(sizes, method, seed=0):

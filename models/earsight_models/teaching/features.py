@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from librosa.filters import mel as mel_filters
 from scipy.fft import dct
 from torch import Tensor, nn
 
@@ -22,6 +23,8 @@ from . import sparse
 CEPSTRA = 25
 LDAL_FRAME, LDAL_ATOMS = 512, 256
 KSVD_FRAMES, KSVD_ROUNDS = 8000, 6
+# How the energies of a sparse code are pooled:
+ATOM_BANDS, ATOM_CEPSTRA, ATOM_SCALES, POOLED_FRAMES, ENERGY_FLOOR = 24, 16, 8, 4, 1e-3
 
 
 def statistics(values: Tensor, count: int) -> Tensor:
@@ -64,6 +67,10 @@ class Statistical(nn.Module):
         return np.stack([self(torch.from_numpy(each)).numpy() for each in windows])
 
 
+def _cosines(size: int, kept: int) -> Tensor:
+    return torch.tensor(dct(np.eye(size, dtype=np.float32), norm="ortho")[:, :kept])
+
+
 class Mfcc(Statistical):
     name = "mfcc"
     cosines: Tensor
@@ -71,8 +78,7 @@ class Mfcc(Statistical):
     def __init__(self) -> None:
         super().__init__()
         self.mel = MelPower(SedSettings(bands=40, window=512, hop=256))
-        cosines = dct(np.eye(40, dtype=np.float32), norm="ortho")[:, :CEPSTRA]
-        self.register_buffer("cosines", torch.tensor(cosines))
+        self.register_buffer("cosines", _cosines(40, CEPSTRA))
 
     def of(self, samples: Tensor) -> Tensor:
         cepstra = (self.mel(samples) + 100 * POWER_FLOOR).log().mT @ self.cosines
@@ -82,10 +88,14 @@ class Mfcc(Statistical):
 
 
 class Sparse(Statistical):
-    """Statistics of each atom's coefficient, over half-overlapping frames."""
+    """Statistics of the sparse codes of half-overlapping frames. A coefficient's sign, and which of
+    several like atoms takes it, follow the frame's phase. So the codes' energies are pooled by the
+    atoms' frequency and scale first, and their logarithms decorrelated."""
 
     atoms: Tensor
     gram: Tensor
+    groups: Tensor
+    cosines: Tensor
 
     def __init__(
         self, name: str, atoms: Tensor, pursuit: Callable[..., Tensor], count: int, moments: int
@@ -94,11 +104,25 @@ class Sparse(Statistical):
         self.name, self._pursuit, self._count, self._moments = name, pursuit, count, moments
         self.register_buffer("atoms", atoms)
         self.register_buffer("gram", atoms @ atoms.T)
+        self.register_buffer("groups", _groups(atoms))
+        cosines = _cosines(ATOM_BANDS, ATOM_CEPSTRA), _cosines(ATOM_SCALES, ATOM_SCALES)
+        self.register_buffer("cosines", torch.block_diag(*cosines))
 
     def of(self, samples: Tensor) -> Tensor:
         frames = half_overlapping(samples, self.atoms.shape[1])
         codes = self._pursuit(frames.flatten(0, 1), self.atoms, self.gram, self._count)
-        return statistics(codes.unflatten(0, frames.shape[:2]), self._moments)
+        energies = ((codes * codes) @ self.groups).unflatten(0, frames.shape[:2])
+        energies = nn.functional.avg_pool1d(energies.mT, POOLED_FRAMES, 1).mT
+        return statistics((energies + ENERGY_FLOOR).log() @ self.cosines, self._moments)
+
+
+def _groups(atoms: Tensor) -> Tensor:
+    """(atoms, groups): each atom's share of energy in each mel band, and then its scale."""
+    mel = mel_filters(sr=SAMPLE_RATE, n_fft=LDAL_FRAME, n_mels=ATOM_BANDS, fmin=40, norm=None)
+    spectra = torch.fft.rfft(atoms, LDAL_FRAME).abs() ** 2 * 2 / LDAL_FRAME
+    ranks = (atoms**4).sum(1).argsort(descending=True).argsort()  # From the briefest.
+    scales = torch.eye(ATOM_SCALES)[ranks * ATOM_SCALES // len(atoms)]
+    return torch.cat([spectra @ torch.from_numpy(mel).T, scales], 1)
 
 
 def half_overlapping(samples: Tensor, length: int) -> Tensor:
@@ -108,7 +132,7 @@ def half_overlapping(samples: Tensor, length: int) -> Tensor:
 
 
 def gabor() -> Sparse:
-    return Sparse("gabor", sparse.gabor_atoms(), sparse.matching_pursuit, count=5, moments=7)
+    return Sparse("gabor-pooled", sparse.gabor_atoms(), sparse.matching_pursuit, count=5, moments=7)
 
 
 def learnt(audio: Iterable[np.ndarray], count: int) -> Sparse:
@@ -128,7 +152,7 @@ def learnt(audio: Iterable[np.ndarray], count: int) -> Sparse:
         raise BadInput("there is no sound to learn a dictionary from")
     level = nn.functional.normalize(torch.from_numpy(frames))
     atoms = sparse.k_svd(level, LDAL_ATOMS, count, KSVD_ROUNDS, seed=0)
-    name = f"ksvd-{fingerprint(atoms.numpy().tobytes())}"
+    name = f"ksvd-pooled-{fingerprint(atoms.numpy().tobytes())}"
     return Sparse(name, atoms, sparse.orthogonal_matching_pursuit, count, moments=5)
 
 

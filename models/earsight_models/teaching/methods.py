@@ -14,6 +14,7 @@ from .neighbours import squared_distances
 from .selection import Answers, AtRandom, Crtal, Medoids, Selection
 
 MAX_ROWS = 3000  # That a classifier learns from. Its training is quadratic in them.
+KL_SHARPNESS = 3.0  # Of the softmax that makes signed statistics a distribution.
 TUNE_WEIGHT = 0.9  # In distances. It lets a chime that is heard twice win a cluster.
 
 
@@ -60,9 +61,7 @@ class Pool:
         points = torch.cat([self._scaled, TUNE_WEIGHT * torch.from_numpy(tunes)], 1)
         self.points = torch.nn.functional.normalize(points).numpy()
         if method.features == "gabor":
-            # Sizes in units of their mean over the pool, or kurtosis would outweigh all else.
-            sizes = np.abs(means) / (np.abs(means).mean(0) + 1e-6) + 1e-2
-            self._shares = sizes / sizes.sum(1, keepdims=True)
+            self._shares = (KL_SHARPNESS * self._scaled).softmax(1).numpy()
 
     def selection(self, seed: int) -> Selection:
         count, asks = len(self.views), self._method.asks
