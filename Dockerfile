@@ -30,7 +30,9 @@ FROM python:3.11-slim-bookworm AS runtime
 RUN apt-get update && apt-get install -y --no-install-recommends libasound2 libsrt1.5-gnutls wget && rm -rf /var/lib/apt/lists/*
 # KubeRay starts Ray from a login shell, which sets its own PATH.
 RUN useradd --uid 10001 --create-home earsight && echo 'PATH=/opt/earsight/bin:$PATH' > /etc/profile.d/earsight.sh
-ENV PATH=/opt/earsight/bin:$PATH EARSIGHT_MODELS=/models
+RUN install -d -o earsight -m 700 /var/lib/earsight
+ENV PATH=/opt/earsight/bin:$PATH EARSIGHT_MODELS=/models XDG_STATE_HOME=/var/lib
+VOLUME /var/lib/earsight
 USER 10001
 WORKDIR /etc/earsight
 EXPOSE 50051 8464 9464

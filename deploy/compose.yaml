@@ -9,6 +9,7 @@ services:
     ports: ["50051:50051", "8464:8464"]
     env_file: [{path: config/passwords.env, required: false}]
     volumes: ["./config:/etc/earsight"]
+    environment: {XDG_STATE_HOME: /etc/earsight/state}  # So events are stored on that volume.
     read_only: true
     cap_drop: [ALL]
     restart: unless-stopped

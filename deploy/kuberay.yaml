@@ -35,10 +35,14 @@ spec:
             readinessProbe:
               exec: {command: [earsight, health, --config, earsight.toml]}
               timeoutSeconds: 8
-            volumeMounts: [*ray, {name: config, mountPath: /etc/earsight, readOnly: true}]
+            volumeMounts:
+              - *ray
+              - {name: config, mountPath: /etc/earsight, readOnly: true}
+              - {name: store, mountPath: /var/lib/earsight}
         volumes:
           - {name: ray, emptyDir: {}}
           - {name: config, secret: {secretName: earsight, defaultMode: 0440}}
+          - {name: store, persistentVolumeClaim: {claimName: earsight-store}}
   workerGroupSpecs:
     - groupName: replicas
       replicas: 2
@@ -65,6 +69,15 @@ spec:
     - {name: grpc, port: 50051}
     - {name: page, port: 8464}
     - {name: scrape, port: 9464}
+---
+# For the cameras' stored events. SQLite needs a disk of its own, and not a network file system.
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: earsight-store
+spec:
+  accessModes: [ReadWriteOnce]
+  resources: {requests: {storage: 6Gi}}
 ---
 # Ray's own ports take any caller's code. Only the cluster's pods may reach them.
 apiVersion: networking.k8s.io/v1

@@ -151,3 +151,14 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: Live streams get only sounds, for want of room.
+  - input_series:
+      - {series: earsight_store_up, values: 1 1 0x9}
+    interval: 1m
+    alert_rule_test:
+      - {alertname: EarsightNotStoring, eval_time: 1m}
+      - alertname: EarsightNotStoring
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: Cameras' events cannot be stored. The log says why.

@@ -55,6 +55,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Live streams get only sounds, for want of room.
+      - alert: EarsightNotStoring
+        expr: earsight_store_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Cameras' events cannot be stored. The log says why.
       - alert: EarsightFailing
         expr: sum by (instance) (increase(earsight_calls_total{code="INTERNAL"}[10m])) > 0
         labels: {severity: critical}

@@ -45,6 +45,8 @@ def test_a_camera_has_one_owner_that_is_asked_about_it(cluster):
     assert "cat" in cluster.client.describe(CAT, brief=True).text
     assert cluster.client.frame("door").startswith(b"\xff\xd8")
     assert cluster.camera.connections == 1
+    eventually(lambda: [*cluster.client.history("door", search="mug")])
+    assert not [*cluster.client.history(search="rocket")]
     ages = [each for each in cluster.server.samples() if each.name.endswith("frame_age_seconds")]
     assert [set(each.labels) for each in ages] == [{"camera", "replica"}]
     assert not any("Proxy" in each.name() for each in psutil.Process().children(recursive=True))

@@ -15,7 +15,7 @@ from tests.support.paths import DEPLOY, ROOT
 from tests.support.running import earsight, tool
 
 DOCKERFILE = (ROOT / "Dockerfile").read_text()
-CLUSTER, SERVICE, POLICY = yaml.safe_load_all((DEPLOY / "kuberay.yaml").read_text())
+CLUSTER, SERVICE, CLAIM, POLICY = yaml.safe_load_all((DEPLOY / "kuberay.yaml").read_text())
 HEAD = CLUSTER["spec"]["headGroupSpec"]["template"]
 [FRONT] = [each for each in HEAD["spec"]["containers"] if each["name"] == "front"]
 
@@ -32,6 +32,10 @@ def test_compose_is_valid_and_names_files_and_a_stage_that_exist():
     mounts = [each for service in services.values() for each in service["volumes"]]
     sources = [Path(each["source"]) for each in mounts if each["type"] == "bind"]
     assert all(each.exists() or "config" in each.parts for each in sources)
+    [volume] = services["earsight"]["volumes"]
+    assert Path(services["earsight"]["environment"]["XDG_STATE_HOME"]).is_relative_to(
+        volume["target"]
+    )
     stages = re.findall(r"^FROM \S+ AS (\S+)", DOCKERFILE, re.MULTILINE)
     assert services["earsight"]["build"]["target"] in stages
 
@@ -53,6 +57,10 @@ def test_kuberay_fits_the_images_user_its_folder_and_its_ray():
     assert users == {int(last_in_image("USER"))}
     mounts = {each["name"]: each["mountPath"] for each in FRONT["volumeMounts"]}
     assert mounts["config"] == last_in_image("WORKDIR")
+    assert mounts["store"] == last_in_image("VOLUME")
+    assert f"XDG_STATE_HOME={Path(mounts['store']).parent}" in DOCKERFILE
+    claim = {"name": "store", "persistentVolumeClaim": {"claimName": CLAIM["metadata"]["name"]}}
+    assert claim in HEAD["spec"]["volumes"]
     # The image installs the pinned version, as the tests' environment does.
     assert CLUSTER["spec"]["rayVersion"].split(".")[:2] == metadata.version("ray").split(".")[:2]
 

@@ -1,14 +1,12 @@
 """A store that a test fills by hand, with no server."""
 
-from collections import Counter
-
+from benchmarks.support.filling import Filler
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.bundle_pb2 import Manifest
 from earsight_protos.flat import event_of
 from earsight_server.config.search_tuning import SearchTuning
-from earsight_server.events.cursors import cursor
-from earsight_server.events.kinds import kind_of, words_of
-from earsight_server.history import answering, database, writing
+from earsight_server.events.kinds import words_of
+from earsight_server.history import answering, database
 
 NOON = 1_799_064_000  # 4 January 2027, in UTC.
 MANIFEST = Manifest(
@@ -22,20 +20,16 @@ MANIFEST = Manifest(
 )
 
 
-class Stored:
+class Stored(Filler):
     """Times are in seconds from NOON."""
 
     def __init__(self, folder):
-        self.folder, self.db, self._counts = folder, database.open_for_writing(folder), Counter()
+        super().__init__(folder, NOON)
+        self.folder = folder
 
-    def add(self, event, camera="door", jpeg=None):
-        self._counts[camera] += 1
-        previous, seq = (cursor(7, self._counts[camera] - back) for back in (1, 0))
-        response = pb.WatchResponse(stream=camera, seq=seq, **{kind_of(event).name: event})
-        response.time.FromMilliseconds(round(1000 * (NOON + event.start)))
+    def add(self, event, camera="door", **more):
         with self.db:
-            writing.add_event(self.db, response, previous, jpeg)
-        return seq
+            return super().add(camera, event, **more)
 
     def answer(self, now=3600, query=None, may_see=bool, **fields):
         for name in {"since", "until"} & fields.keys():

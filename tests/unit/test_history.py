@@ -237,8 +237,7 @@ def test_sketches_shortlist_the_nearest_vectors_within_a_period(store, monkeypat
     views = rng.normal(size=200) + rng.normal(size=(700, 200))
     views /= np.linalg.norm(views, axis=1, keepdims=True)
     for id, view in enumerate(views, 1):
-        seq = store.add(span(pb.Caption, id, id, id + 1, text="A view."))
-        writing.add_view(store.db, "door", seq, vectors.Vector("model", view))
+        store.add(span(pb.Caption, id, id, id + 1, text="A view."), view=vectors.Vector("m", view))
     assert sum(iter(lambda: vectors.sketch_block(store.db), False)) == 10
     ids = [id for (id,) in store.db.execute("SELECT id FROM events")]
     for index in range(100, 700, 37):

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class SearchTuning:
-    # A picture shows the query if its log odds reach `least_look`, and come within `look_slack` of
-    # the best name in the vocabulary. It is enough for a sentence that means much the same.
+    # A picture shows a sentence if its log odds reach this, and those of every name in the
+    # vocabulary. A name may fall short of the best one, since a thing can be a small part of a view.
     least_look: float = -9.0
-    look_slack: float = 1.0
-    least_meaning: float = 0.7  # A cosine.
+    name_slack: float = 1.5
+    least_name_look: float = -8.0
+    least_meaning: float = 0.7  # The cosine at which a caption or speech means the query.
     # The cosine at which a word may stand for its wider kind, as "kitten" does for "cat".
     least_kinship: float = 0.75
     least_sound: float = 0.5  # And at which a query may mean the sound whose name is nearest.
     # What the rank adds to the picture's log odds.
-    meaning_weight: float = 6.0
+    rival_weight: float = -0.3  # Some pictures fit all words well.
+    meaning_weight: float = 4.0
     words_bonus: float = 6.0
-    unseen_look: float = -3.0  # The log odds of an event that has no picture.
+    unseen_look: float = -2.0  # What an event has in place of both, if it has no picture.

@@ -24,6 +24,7 @@ from .vectors import Vector
 
 FILLERS = names("""a, an, the, is, are, was, were, be, of, in, on, at, to, with, and, there, any,
     some, it, its, his, her, their""")
+TIE = 0.01  # Between two cosines.
 NAME_WORDS = 2  # A text of more words is a sentence.
 
 Role = Literal["image_text", "sentence_encoder"]
@@ -45,6 +46,7 @@ class Look(NamedTuple):
     rivals: np.ndarray  # Of everything else that a picture might show.
     scale: float
     bias: float
+    is_name: bool
 
     def logits(self, views: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each picture: of the query, and of its best rival."""
@@ -70,7 +72,7 @@ async def read_query(text: str, manifest: Manifest, embed: Embed, tuning: Search
     if manifest.HasField("sentence_encoder"):
         labels = SoundLabels(manifest.sound, manifest.taught, pb.SoundOptions())
         kinds = [(w, label) for w in words if not (n := read_noun(w)).exact for label in n.labels]
-        texts = [text, *(each for pair in kinds for each in pair), *labels.names]
+        texts = [text, *(each for pair in kinds for each in pair), *labels.names, *VOCABULARY]
         vectors = dict(
             zip(texts, await embed("sentence_encoder", texts, Priority.LIVE), strict=True)
         )
@@ -78,8 +80,11 @@ async def read_query(text: str, manifest: Manifest, embed: Embed, tuning: Search
         for word, label in kinds:
             if vectors[word] @ vectors[label] >= tuning.least_kinship:
                 choices[word] += other_words(label)
-        nearest = max(labels.names, key=lambda name: vectors[name] @ vectors[text])
-        if len(words) <= NAME_WORDS and vectors[nearest] @ vectors[text] >= tuning.least_sound:
+        # Things are rivals, or a rabbit would be taken for the nearest sound, which is "Dog".
+        likeness = {name: vectors[name] @ vectors[text] for name in (*VOCABULARY, *labels.names)}
+        nearest = max(labels.names, key=likeness.__getitem__)
+        least = max(tuning.least_sound, max(likeness.values()) - TIE)
+        if len(words) <= NAME_WORDS and likeness[nearest] >= least:
             sounds = [phrase_tag("sound", each) for each in _same_source(labels, nearest)]
     if manifest.HasField("image_text"):
         look = await _look(text, len(words) <= NAME_WORDS, manifest, embed)
@@ -98,4 +103,4 @@ async def _look(text: str, is_name: bool, manifest: Manifest, embed: Embed) -> L
     wordings = [*map(prompt, noun.names)] if is_name and noun.name else [text]
     rivals = [each for each in map(prompt, VOCABULARY) if each not in wordings]
     vectors = await embed("image_text", [*wordings, *rivals], Priority.LIVE)
-    return Look(model.source, *np.split(vectors, [len(wordings)]), model.scale, model.bias)
+    return Look(model.source, *np.split(vectors, [len(wordings)]), model.scale, model.bias, is_name)

@@ -29,7 +29,7 @@ def search(
         found |= {row.id: row for row in islice(selection.rows(db, any_of(phrases)), MOST_RESULTS)}
     if query.look and (shown := _showing(db, selection, query.look, tuning)):
         found |= {row.id: row for row in selection.among(db, shown)}
-    looks = _looks(db, found, query.look) if query.look else {}
+    looks = _looks(db, found, query.look, tuning) if query.look else {}
     meanings = _meanings(db, found, query.meaning) if query.meaning else {}
 
     def rank(id: int) -> tuple[float, int]:
@@ -56,18 +56,25 @@ def _showing(
     among = spaces(db, look.model, selection.cameras)
     ids, views = nearest(db, among, look.wordings.mean(0), selection.ids)
     own, rival = look.logits(views)
-    shows = (own >= tuning.least_look) & (own >= rival - tuning.look_slack)
+    if look.is_name:
+        shows = own >= np.maximum(rival - tuning.name_slack, tuning.least_name_look)
+    else:
+        shows = own >= np.maximum(rival, tuning.least_look)
     return [ids[index] for index in np.argsort(-own) if shows[index]][:MOST_RESULTS]
 
 
-def _looks(db: sqlite3.Connection, ids: Collection[int], look: Look) -> dict[int, float]:
+def _looks(
+    db: sqlite3.Connection, ids: Collection[int], look: Look, tuning: SearchTuning
+) -> dict[int, float]:
     rows = db.execute(
         f"""SELECT event, vector FROM vectors CROSS JOIN spaces ON spaces.id = space
         WHERE event {IN_LIST} AND model = ?""",
         (json.dumps([*ids]), look.model),
     ).fetchall()
-    logits = look.logits(unpacked([vector for _, vector in rows]))[0] if rows else ()
-    return {id: logit for (id, _), logit in zip(rows, logits, strict=True)}
+    if not rows:
+        return {}
+    own, rival = look.logits(unpacked([vector for _, vector in rows]))
+    return dict(zip((id for id, _ in rows), own + tuning.rival_weight * rival, strict=True))
 
 
 def _meanings(db: sqlite3.Connection, ids: Collection[int], meaning: Vector) -> dict[int, float]:
