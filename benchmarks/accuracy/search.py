@@ -1,6 +1,6 @@
 """How often a search of the store finds an MSR-VTT video by one of its people's captions.
 
-Each video is a camera. Its events are the pictures of its middle frame and, if it has more than two,
+Each video is a camera. Its events are the pictures of its middle frame and, if it has over two,
 of its first, both with the middle one's caption. The query is the first of its people's captions.
 Captioning takes about 0.4 s a video, so `--cache` keeps the results.
 """

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class SearchTuning:
     # A picture shows a sentence if its log odds reach this, and those of every name in the
-    # vocabulary. A name may fall short of the best one, since a thing can be a small part of a view.
+    # vocabulary. A name may fall short of the best one, as a thing can be a small part of a view.
     least_look: float = -9.0
     name_slack: float = 1.5
     least_name_look: float = -8.0

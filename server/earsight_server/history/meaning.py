@@ -103,4 +103,5 @@ async def _look(text: str, is_name: bool, manifest: Manifest, embed: Embed) -> L
     wordings = [*map(prompt, noun.names)] if is_name and noun.name else [text]
     rivals = [each for each in map(prompt, VOCABULARY) if each not in wordings]
     vectors = await embed("image_text", [*wordings, *rivals], Priority.LIVE)
-    return Look(model.source, *np.split(vectors, [len(wordings)]), model.scale, model.bias, is_name)
+    own, others = np.split(vectors, [len(wordings)])
+    return Look(model.source, own, others, model.scale, model.bias, is_name)

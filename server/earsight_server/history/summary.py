@@ -17,7 +17,7 @@ from .selection import Row
 LISTED = 3  # More times than this are given as a count, with the first and the last.
 MOST_LABELS = 4
 JOINED = 5000  # Faults that are fewer milliseconds apart are one.
-GAPS = {
+GAPS: dict[str, str] = {
     Code.OFFLINE: "was down",
     Code.NO_PICTURE: "could not see",
     Code.TOO_DARK: "could not see",
