@@ -11,7 +11,7 @@ from earsight_server.config.tuning import TUNING
 from earsight_server.events.cursors import cursor, parse_cursor
 from earsight_server.events.filters import SpanFilter, require_filter, require_zones
 from earsight_server.events.kinds import SPANS, Event, is_danger, kind_of
-from earsight_server.events.store import MemoryStore
+from earsight_server.events.store import EventStore
 from earsight_server.history.reading import Logged
 from earsight_server.history.synonyms import other_words
 from earsight_server.pipeline.audio.labels import SoundLabels
@@ -62,7 +62,7 @@ class Subscription:
 
     def __init__(
         self,
-        store: MemoryStore,
+        store: EventStore,
         after: str,
         wants: Callable[[Event], bool],
         verbosity: int = pb.VERBOSITY_NORMAL,

@@ -2,6 +2,7 @@
 
 from collections import deque
 from itertools import islice
+from typing import Protocol
 
 from earsight_protos import earsight_pb2 as pb
 from earsight_protos.flat import event_of
@@ -11,8 +12,28 @@ from .kinds import kind_of
 from .standing import Standing
 
 
+class EventStore(Protocol):
+    """What a subscription reads a camera's events from. They are numbered from 1 in each run."""
+
+    epoch: int
+
+    @property
+    def seq(self) -> str:
+        """That of the latest event."""
+
+    @property
+    def forgotten(self) -> str:
+        """The seq of the latest event that is not here. It is empty if none is known."""
+
+    def after(self, number: int) -> list[pb.WatchResponse]:
+        """Those that are kept."""
+
+    def standing(self) -> list[pb.WatchResponse]:
+        """What has been told and has not ended, in order, however long ago."""
+
+
 class MemoryStore:
-    """Events are numbered from 1, as their cursors are. `earlier` is the last run's last seq."""
+    """Keeps the latest events and frames. `earlier` is the last seq of the last run."""
 
     def __init__(self, epoch: int, events: int, frames: int, earlier: str = "") -> None:
         self.epoch, self.count, self._earlier = epoch, 0, earlier
@@ -32,17 +53,14 @@ class MemoryStore:
 
     @property
     def seq(self) -> str:
-        """That of the latest event."""
         return cursor(self.epoch, self.count)
 
     @property
     def forgotten(self) -> str:
-        """The seq of the latest event that is not here. It is empty if none is known."""
         number = self.count - len(self._events)
         return cursor(self.epoch, number) if number else self._earlier
 
     def standing(self) -> list[pb.WatchResponse]:
-        """What has been told and has not ended, in order, however long ago."""
         return list(self._standing)
 
     def after(self, number: int) -> list[pb.WatchResponse]:
