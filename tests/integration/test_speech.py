@@ -93,6 +93,7 @@ def test_an_utterance_is_told_as_it_begins_and_after_its_pause(engine):
     assert ended < 2.6 + 0.75
     finals = [(each.text, each.language) for each in heard.finish() if each.final]
     assert finals == [(QUESTION, "en"), (FRENCH, "fr")]
+    assert heard.state.usage.seconds > 0
 
 
 def test_the_events_do_not_depend_on_the_frames_sizes(engine):

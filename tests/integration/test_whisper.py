@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pytest
@@ -48,7 +49,10 @@ def test_the_sample_has_its_words_at_their_time_and_none_for_its_alarm(engine, g
 
 
 def test_what_was_said_before_is_not_written_again(engine):
-    voice, write = spoken(SAMPLE_WORDS), engine.model(SharedWhisper).runner.caller(Priority.LIVE)
+    voice, write = (
+        spoken(SAMPLE_WORDS),
+        partial(engine.model(SharedWhisper).write, priority=Priority.LIVE),
+    )
     words = write(SpeechRequest(voice)).words
     [index] = (n for n, word in enumerate(words) if word.text == " and")
     cut = round((words[index].time - 0.1) * media.RATE)
@@ -58,7 +62,7 @@ def test_what_was_said_before_is_not_written_again(engine):
 
 def test_noise_has_no_words_even_if_the_sound_model_takes_it_for_speech(engine):
     rng = np.random.default_rng(0)
-    write = engine.model(SharedWhisper).runner.caller(Priority.LIVE)
+    write = partial(engine.model(SharedWhisper).write, priority=Priority.LIVE)
     noises = [media.silence(2), media.beeps(3), media.rumble(3), synthesis.machine(rng, 3)]
     for samples in [*noises, household.recording(["Doorbell", "thud"], 0)]:
         assert not is_believed(write(SpeechRequest(samples)), 1.0, TUNING.speech)

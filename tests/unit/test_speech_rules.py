@@ -30,7 +30,7 @@ def sound_of(gaps):
     return np.concatenate([*parts, np.zeros(SAMPLE_RATE)]).astype(np.float32)
 
 
-def told(gaps, stops=(), most_words=None, doubted=lambda words: False):
+def told(gaps, stops=(), most_words=None, doubted=lambda words: False, added=0):
     """Each event, with the time of its telling."""
 
     def write(request):
@@ -47,7 +47,7 @@ def told(gaps, stops=(), most_words=None, doubted=lambda words: False):
         return Transcript(words, "en", no_speech=2.0 * doubted(words), noise=0)
 
     utterances = Utterances(write, "", itertools.count(1).__next__, TUNING.speech)
-    sound = sound_of(gaps)
+    sound = sound_of(gaps) + added
     hops = sound[: len(sound) // HOP_SAMPLES * HOP_SAMPLES].reshape(-1, HOP_SAMPLES)
     events = [
         ((number + 1) * HOP_SECONDS, event)
@@ -87,6 +87,12 @@ def test_what_whisper_leaves_unwritten_is_heard_again(count):
     # Less at the end is too like a breath or an echo.
     assert len(written) >= count - TUNING.speech.unwritten_seconds / (WORD_SECONDS + 0.075)
     assert written == [*range(1, len(written) + 1)]
+
+
+def test_a_bang_loses_none_of_the_words_before_it():
+    bang = np.zeros(len(sound_of(gaps := [0.1] * 6)), np.float32)
+    bang[round(3.4 * SAMPLE_RATE) :][: len(WORD)] = -np.abs(1000 * WORD)
+    assert [each.text for each in finals(told(gaps, added=bang))] == ["1 2 3 4 5 6"]
 
 
 def test_words_come_soon_after_the_start_and_the_pause_with_tight_times():

@@ -20,6 +20,7 @@ class SpeechTuning:
     sustain: float = 0.1
     unheard_seconds: float = 1.0  # That ends one where music or noise fills the pauses.
     recall_seconds: float = 2.0  # How late the sound model may be.
+    silent_below: float = 1e-4  # The peak of sound that is not scored, once it has lasted so long.
     margin_seconds: float = 0.35  # Whisper is given this much on each side of the activity.
 
     first_words_seconds: float = 0.5  # Of an utterance, after which they are looked for,

@@ -1,5 +1,6 @@
 """Has the sound model listen for speech, and the speech model write it down."""
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -11,6 +12,7 @@ from earsight_server.inference.speech.shared import SharedWhisper
 from earsight_server.inference.speech.transcript import SpeechRequest, Transcript
 from earsight_server.media.audio import HOP_SAMPLES, HOP_SECONDS
 from earsight_server.runtime.engine import Engine
+from earsight_server.runtime.runner import Charge
 from earsight_server.runtime.scheduler import Priority
 
 from .utterances import Utterances
@@ -33,10 +35,12 @@ class Listener:
         language: str,
         new_id: Callable[[], int],
         tuning: SpeechTuning,
+        charge: Charge | None = None,
     ) -> None:
         self._engine, self._priority, sound = engine, priority, engine.manifest.sound
         self._scorer = engine.model(SoundModels).scorer(sound, priority)
         self._label = next((i for i, each in enumerate(sound.labels) if each.name == LABEL), None)
+        self._tuning, self._charge, self._sounded_at = tuning, charge, -math.inf
         self._utterances = Utterances(self._write, language, new_id, tuning)
 
     def load(self) -> None:
@@ -45,16 +49,21 @@ class Listener:
 
     def add(self, end: float, window: np.ndarray) -> Iterator[pb.Speech]:
         # The last hop of a stream is filled up with silence.
-        start = (np.ceil(end / HOP_SECONDS - 1e-6) - 1) * HOP_SECONDS
-        return self._utterances.add(start, window[-HOP_SAMPLES:], self._score(window))
+        start = (math.ceil(end / HOP_SECONDS - 1e-6) - 1) * HOP_SECONDS
+        return self._utterances.add(start, window[-HOP_SAMPLES:], self._score(end, window))
 
     def finish(self) -> Iterator[pb.Speech]:
         return self._utterances.finish()
 
     def _write(self, request: SpeechRequest) -> Transcript:
-        return self._engine.model(SharedWhisper).runner.submit(request, self._priority).result()
+        return self._engine.model(SharedWhisper).write(request, self._priority, self._charge)
 
-    def _score(self, window: np.ndarray) -> float:
+    def _score(self, end: float, window: np.ndarray) -> float:
         if self._label is None:
             return UNKNOWN
+        if np.abs(window[-HOP_SAMPLES:]).max() >= self._tuning.silent_below:
+            self._sounded_at = end
+        if end - self._sounded_at > self._tuning.recall_seconds:
+            self._scorer.skip(window)
+            return 0.0
         return float(self._scorer.hear(window)["scores"][self._label])

@@ -26,7 +26,12 @@ class SpeechTrack:
         engine, self._context = context.engine, context
         language = checked_language(engine.manifest, context.config.speech.language)
         self._listener = Listener(
-            engine, context.priority, language, context.emitter.new_id, context.tuning.speech
+            engine,
+            context.priority,
+            language,
+            context.emitter.new_id,
+            context.tuning.speech,
+            context.state.usage.charge,
         )
         self._windows = FrameWindows(window_size(engine), HOP_SAMPLES)
         count_drop = engine.metrics.drops.labels("stale_speech").inc

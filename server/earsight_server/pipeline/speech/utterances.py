@@ -69,7 +69,8 @@ class Utterances:
         if len(active) * FRAME_SECONDS >= tuning.least_active_seconds:
             self._began = self._began if self._score else sound.end
             self._score = max(self._score, score)
-            self._sound = sound.since(active[0] - tuning.margin_seconds)
+            if not self._open:  # Once words are heard, a bang must not make them seem silence.
+                self._sound = sound.since(active[0] - tuning.margin_seconds)
             yield from self._follow(active[0], active[-1])
         elif self._score:
             yield from self.finish()
@@ -94,7 +95,7 @@ class Utterances:
         pause = now - offset - FRAME_SECONDS
         if pause >= tuning.pause_seconds or now - self._heard_at >= tuning.unheard_seconds:
             yield from self.finish()
-        elif now - onset >= tuning.longest_seconds:
+        elif now - self._sound.start >= tuning.longest_seconds:
             yield from self._cut()
         elif not self._open and now >= max(onset + tuning.first_words_seconds, self._next_try):
             self._next_try = now + min((now - self._began) / 5, tuning.retry_seconds)
