@@ -11,21 +11,21 @@ from google.protobuf.json_format import MessageToDict
 from grpc import StatusCode
 
 from earsight_protos import earsight_pb2 as pb
-from earsight_protos.flat import flat, flat_json
 from earsight_protos.limits import MAX_MESSAGE_BYTES
-from earsight_protos.statuses import topic_of
 from earsight_server.errors import BadInput
 from earsight_server.serving.access import Access, Caller
 from earsight_server.serving.backend import Responses
 from earsight_server.serving.hub import Hub
 from earsight_server.serving.limits import timeout
 from earsight_server.serving.outcomes import Outcome, recorded
-from earsight_server.serving.requests import parsed
+from earsight_server.serving.requests import Request, parsed
 
+from .replies import page_camera, page_event, page_history, page_objects
 from .site import STATIC, site
 
 STATUSES = {
     StatusCode.INVALID_ARGUMENT: 400,
+    StatusCode.FAILED_PRECONDITION: 400,
     StatusCode.UNAUTHENTICATED: 401,
     StatusCode.PERMISSION_DENIED: 403,
     StatusCode.NOT_FOUND: 404,
@@ -34,6 +34,7 @@ STATUSES = {
 }
 SUBSCRIBE_QUERY = ("camera", "after", "verbosity")
 COOKIE, COOKIE_SECONDS = "earsight", 365 * 86_400
+HEARTBEAT_SECONDS = 1.0  # A page calls itself live only while it hears them.
 
 Route = Callable[[web.Request, Caller, web.WebSocketResponse], Awaitable[web.StreamResponse]]
 
@@ -76,16 +77,25 @@ class _Routes:
 
     async def cameras(self, _: web.Request, caller: Caller, __: object) -> web.Response:
         found = await self._hub.list_cameras(pb.ListCamerasRequest(), caller)
-        return web.json_response([{"name": each.name, "up": each.up} for each in found.cameras])
+        return web.json_response([*map(page_camera, found.cameras)])
 
     async def frame(self, request: web.Request, caller: Caller, _: object) -> web.Response:
         camera, seq = request.query.get("camera", ""), request.query.get("seq", "")
         found = await self._hub.get_frame(pb.GetFrameRequest(camera=camera, seq=seq), caller)
-        return web.Response(body=found.jpeg, content_type="image/jpeg")
+        headers = {"Earsight-Objects": page_objects(found)}
+        return web.Response(body=found.jpeg, content_type="image/jpeg", headers=headers)
 
     async def describe(self, request: web.Request, caller: Caller, _: object) -> web.Response:
-        asked = parsed(pb.DescribeRequest, (await request.read()).decode(errors="replace"))
+        asked = await _body(pb.DescribeRequest, request)
         return web.json_response(MessageToDict(await self._hub.describe(asked, caller)))
+
+    async def history(self, request: web.Request, caller: Caller, _: object) -> web.Response:
+        asked = await _body(pb.HistoryRequest, request)
+        return web.json_response(page_history(await self._hub.history(asked, caller)))
+
+    async def transcribe(self, request: web.Request, caller: Caller, _: object) -> web.Response:
+        asked = await _body(pb.TranscribeRequest, request)
+        return web.json_response(MessageToDict(await self._hub.transcribe(asked, caller)))
 
     async def watch(
         self, request: web.Request, caller: Caller, socket: web.WebSocketResponse
@@ -98,12 +108,15 @@ class _Routes:
     ) -> web.StreamResponse:
         await socket.prepare(request)
         fields = {name: request.query[name] for name in SUBSCRIBE_QUERY if name in request.query}
-        responses = self._hub.subscribe(parsed(pb.SubscribeRequest, json.dumps(fields)), caller)
+        asked = parsed(pb.SubscribeRequest, json.dumps(fields | {"restate": True}))
+        responses = self._hub.subscribe(asked, caller)
         reading = asyncio.create_task(socket.receive())  # Or the browser's goodbye goes unheard.
+        beating = asyncio.create_task(_send_heartbeats(socket))
         try:
             return await self._send(responses, socket)
         finally:
             reading.cancel()
+            beating.cancel()
 
     async def _send(
         self, responses: Responses, socket: web.WebSocketResponse
@@ -125,6 +138,8 @@ def application(hub: Hub, access: Access, hosts: Iterable[str]) -> web.Applicati
             web.get("/api/cameras", routes.call("ListCameras", routes.cameras)),
             web.get("/api/frame", routes.call("GetFrame", routes.frame)),
             web.post("/api/describe", routes.call("Describe", routes.describe)),
+            web.post("/api/history", routes.call("History", routes.history)),
+            web.post("/api/transcribe", routes.call("Transcribe", routes.transcribe)),
             web.get("/api/watch", routes.call("Watch", routes.watch)),
             web.get("/api/subscribe", routes.call("Subscribe", routes.subscribe)),
         ]
@@ -132,10 +147,18 @@ def application(hub: Hub, access: Access, hosts: Iterable[str]) -> web.Applicati
     return app
 
 
-def page_event(response: pb.WatchResponse) -> str:
-    """A status also gets its topic, so that the page needs no table of codes."""
-    topic = {"topic": topic_of(response.status.code)} if response.HasField("status") else {}
-    return flat_json(flat(response) | topic)
+async def _body(kind: type[Request], request: web.Request) -> Request:
+    """A request that holds media comes in binary, and any other in protobuf's JSON."""
+    body = await request.read()
+    is_binary = request.content_type == "application/protobuf"
+    return parsed(kind, body if is_binary else body.decode(errors="replace"))
+
+
+async def _send_heartbeats(socket: web.WebSocketResponse) -> None:
+    with suppress(ConnectionError):
+        while True:
+            await asyncio.sleep(HEARTBEAT_SECONDS)
+            await socket.send_json({"type": "heartbeat"})
 
 
 async def _fault(outcome: Outcome, socket: web.WebSocketResponse) -> web.StreamResponse:

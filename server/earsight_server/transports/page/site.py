@@ -23,8 +23,8 @@ def site(
     folder: Path, *, max_body: int, hosts: Iterable[str] = (), root: str = "/"
 ) -> web.Application:
     """Serves a folder's files under `root`. Only they may call a route that is added later."""
-    paths = [ICON, *folder.iterdir()]
-    files = {path.name: _file(path) for path in paths if path.suffix in CONTENT_TYPES}
+    paths = {ICON.name: ICON} | {p.relative_to(folder).as_posix(): p for p in folder.rglob("*")}
+    files = {name: _file(path) for name, path in paths.items() if path.suffix in CONTENT_TYPES}
     files[""] = files["index.html"]
     app = web.Application(middlewares=[guard(hosts, files.values())], client_max_size=max_body)
     app.on_response_prepare.append(add_headers)

@@ -24,6 +24,8 @@ const KINDS = new Map(
     },
     // It has no rank, so it is not spoken: the caption that it opens is.
     object: { words: "label", isSpan: true, heading: "Object", place: "tags" },
+    // Nor is speech: whoever hears the page has heard the words.
+    speech: { words: "text", isSpan: true, heading: "Said", place: "words" },
     status: { words: "text", heading: "Status", place: "caption", rank: Rank.FAULT },
     answer: { words: "text", heading: "Answer", place: "answer", rank: Rank.ANSWER },
   }),

@@ -1,21 +1,28 @@
 // Says an announcer's lines one at a time, by the browser's voice or through a screen reader's live regions.
 
 import { Announcer } from "./announcer.js";
-import { now } from "./capture.js";
+import { now } from "./clock.js";
 
 const LETTERS_A_SECOND = 15;
 const READER_DELAY_SECONDS = 0.7; // Before a screen reader begins.
 const VOICE_DELAY_SECONDS = 3;
 const KEPT_LINES = 3;
+const RINGING_SECONDS = 0.5; // For a voice to die away in a room.
 
 export class Voice {
   announcer = new Announcer();
   aloud = true;
   #saying = null;
+  #ended = -Infinity;
   #timer;
 
   constructor(polite, urgent) {
     Object.assign(this, { polite, urgent });
+  }
+
+  // Whether a microphone may be hearing it.
+  get isHeard() {
+    return Boolean(this.#saying) || now() - this.#ended < RINGING_SECONDS;
   }
 
   // Call it whenever the announcer has been told something.
@@ -49,7 +56,7 @@ export class Voice {
 
   #end(whole) {
     if (!this.#saying) return;
-    this.#saying = null;
+    [this.#saying, this.#ended] = [null, now()];
     this.announcer.end(now(), whole);
     window.speechSynthesis?.cancel();
   }

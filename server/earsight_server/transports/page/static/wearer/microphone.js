@@ -5,11 +5,13 @@ registerProcessor(
   "microphone",
   class extends AudioWorkletProcessor {
     count = 0;
+    isOpen = true;
 
     constructor({ channelCount }) {
       super();
       this.channels = channelCount;
       this.samples = new Int16Array(channelCount * Math.round(sampleRate / 10));
+      this.port.onmessage = () => (this.isOpen = false);
     }
 
     process([channels]) {
@@ -17,11 +19,11 @@ registerProcessor(
         const sample = channels[i % this.channels]?.[Math.floor(i / this.channels)] ?? 0;
         this.samples[this.count++] = 32767 * Math.max(-1, Math.min(1, sample));
         if (this.count === this.samples.length) {
-          this.port.postMessage(this.samples);
+          this.port.postMessage({ samples: this.samples, time: currentTime });
           this.count = 0;
         }
       }
-      return true;
+      return this.isOpen;
     }
   },
 );
