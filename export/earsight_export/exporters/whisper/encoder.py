@@ -89,7 +89,7 @@ def _log_mel(graph: Builder, samples: str, extractor: Any) -> str:
     return op("Div", op("Add", logs, exact(4.0)), exact(4.0))
 
 
-def _convolved(graph: Builder, x: str, layer: nn.Conv1d) -> str:
+def _convolved(graph: Builder, x: str, layer: Any) -> str:
     """As a product, since cuDNN would plan a convolution anew for each length."""
     op, weight = graph.op, layer.weight.permute(2, 1, 0)
     rows = _neighbours(graph, op("Pad", x, [1, 0, 1, 0]), len(weight), layer.stride[0])

@@ -1,6 +1,7 @@
 """Finds the language, chooses Whisper's tokens one by one, and joins them into timed words."""
 
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -29,7 +30,7 @@ class Writer:
 
     def __init__(self, whisper: Whisper, tokenizer: Tokenizer, model: SpeechModel) -> None:
         def token(name: str) -> int:
-            return int(tokenizer.token_to_id(f"<|{name}|>"))
+            return cast(int, tokenizer.token_to_id(f"<|{name}|>"))
 
         self._whisper, self._tokenizer = whisper, tokenizer
         self._start, self._end = token("startoftranscript"), token("endoftext")

@@ -65,7 +65,8 @@ class Utterances:
         self._background.extend(sound.levels[-len(samples) // FRAME_SAMPLES :])
         if score >= tuning.sustain:
             self._heard_at = sound.end
-        active = self._active(sound) if self._score or score >= tuning.heard_above else []
+        is_heard = self._score or score >= tuning.heard_above
+        active = self._active(sound) if is_heard else np.zeros(0)
         if len(active) * FRAME_SECONDS >= tuning.least_active_seconds:
             self._began = self._began if self._score else sound.end
             self._score = max(self._score, score)
