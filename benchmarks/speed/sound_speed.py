@@ -1,6 +1,7 @@
 """Times YAMNet beside LiteRT, and sparse coding beside scikit-learn, all on one thread."""
 
 import argparse
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -12,10 +13,11 @@ from sklearn.linear_model import orthogonal_mp_gram
 from threadpoolctl import threadpool_limits
 
 from benchmarks.support.harness import machine
-from earsight_export.exporters.yamnet.export import strays
+from earsight_export.exporters.yamnet.export import convert, strays
 from earsight_export.exporters.yamnet.graph import PATCH
 from earsight_models.sound.recordings import read_esc10
 from earsight_models.teaching import features, sparse
+from earsight_protos.bundle_pb2 import SoundModel
 from earsight_server.media.audio import HOP_SAMPLES, HOP_SECONDS, Windows
 from earsight_server.runtime.bundle import Bundle, default_folder
 from earsight_server.runtime.engine import MAX_BATCH
@@ -35,11 +37,10 @@ def cpu_seconds(*runs: Callable[[], object]) -> list[float]:
     return np.median([[*map(timed, runs)] for _ in range(ROUNDS)], axis=0).tolist()
 
 
-def yamnet(bundle: Bundle, samples: np.ndarray) -> None:
+def yamnet(folder: Path, model: SoundModel, samples: np.ndarray) -> None:
     """Both score the same windows. LiteRT has XNNPACK, and its file takes one window at a time."""
-    model = bundle.manifest.sound
-    graph = Graph(bundle.folder / model.graph)
-    peer = Interpreter(str(bundle.folder / model.source), num_threads=1)
+    graph = Graph(folder / model.graph)
+    peer = Interpreter(str(folder / model.source), num_threads=1)
     peer.allocate_tensors()
     [given], [result] = peer.get_input_details(), peer.get_output_details()
     patches = [patch for _, patch in Windows(PATCH, HOP_SAMPLES).add(samples)]
@@ -63,7 +64,7 @@ def yamnet(bundle: Bundle, samples: np.ndarray) -> None:
     print(f"LiteRT: {seconds / theirs:.0f} seconds of audio a CPU second")
     for streams, own in zip((1, MAX_BATCH), ours, strict=True):
         print(f"Earsight, {streams} at once: {seconds / own:.0f}, which is {theirs / own:.2f}x")
-    print(f"Relative error against LiteRT: {strays(bundle.folder, model, samples)}")
+    print(f"Relative error against LiteRT: {strays(folder, model, samples)}")
 
 
 def omp(clips: list[np.ndarray], count: int) -> None:
@@ -99,8 +100,10 @@ def main() -> None:
     clips = [clip.samples[:76_800] for clip in read_esc10(args.esc10)[::10]]
     print(f"On one of {machine('cpu')}")
     torch.set_num_threads(1)
-    with threadpool_limits(1):
-        yamnet(bundle, np.concatenate(clips))
+    with threadpool_limits(1), tempfile.TemporaryDirectory() as scratch:
+        # The bundle's own graph holds the SED network too, which LiteRT does not run.
+        alone = convert(Path(scratch), (bundle.folder / bundle.manifest.sound.source).read_bytes())
+        yamnet(Path(scratch), alone, np.concatenate(clips))
         for count in (10, 40):
             omp(clips, count)
 

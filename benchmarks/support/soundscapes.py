@@ -14,7 +14,7 @@ from earsight_server.media.audio import SAMPLE_RATE, read_audio
 BACKGROUND, SNR_DB = 0.01, 10  # An RMS of -40 dBFS.
 SLOT_SECONDS, CLIPS_PER_MIX = 12, 20
 FRAME, ACTIVE_DB = SAMPLE_RATE // 50, -20  # A clip sounds while within this of its loudest frame.
-MACHINES = ("air_conditioner", "engine_idling", "drilling", "jackhammer")
+ROOM_SNR_DB, QUIET_MINUTES = 20, 40
 
 
 class Span(NamedTuple):
@@ -27,6 +27,14 @@ def at_level(rms: float, samples: np.ndarray) -> np.ndarray:
     return samples * (rms / samples.std())
 
 
+def _sounding(samples: np.ndarray) -> tuple[float, float, float]:
+    """When a clip begins and ends to sound, and its RMS between."""
+    power = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME).var(1)
+    [active] = np.nonzero(power > power.max() * 10 ** (ACTIVE_DB / 10))
+    first, end = active[0], active[-1] + 1
+    return first * FRAME / SAMPLE_RATE, end * FRAME / SAMPLE_RATE, np.sqrt(power[first:end].mean())
+
+
 def mixes(
     clips: Sequence[Recording], rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, list[Span]]]:
@@ -37,30 +45,32 @@ def mixes(
         mix = at_level(BACKGROUND, synthesis.steady_noise(rng, SLOT_SECONDS * len(chosen)))
         spans = []
         for slot, clip in enumerate(chosen):
-            frames = clip.samples[: len(clip.samples) // FRAME * FRAME].reshape(-1, FRAME)
-            power = frames.var(1)
-            [active] = np.nonzero(power > power.max() * 10 ** (ACTIVE_DB / 10))
-            loudness = np.sqrt(power[active[0] : active[-1] + 1].mean())
+            onset, offset, loudness = _sounding(clip.samples)
             gain = BACKGROUND * 10 ** (SNR_DB / 20) / loudness
             start = slot * SLOT_SECONDS + rng.uniform(3, 4)
             mix[round(start * SAMPLE_RATE) :][: len(clip.samples)] += gain * clip.samples
-            onset, offset = start + np.array([active[0], active[-1] + 1]) * FRAME / SAMPLE_RATE
-            spans.append(Span(onset, offset, clip.label))
+            spans.append(Span(start + onset, start + offset, clip.label))
         yield mix, spans
 
 
-def machines(clips: Sequence[Recording]) -> np.ndarray:
-    return np.concatenate([clip.samples for clip in clips if clip.label in MACHINES])
+def in_a_room(samples: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+    """A clip that begins in steady noise, and the time of its onset."""
+    onset, _, loudness = _sounding(samples)
+    start = rng.uniform(3, 4)
+    noise = synthesis.steady_noise(rng, start + len(samples) / SAMPLE_RATE + 1)
+    mix = at_level(loudness / 10 ** (ROOM_SNR_DB / 20), noise)
+    mix[round(start * SAMPLE_RATE) :][: len(samples)] += samples
+    return mix, start + onset
 
 
-def quiet_hour(folder: Path, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """20 minutes each of room noise, and of `speech/` and `music/` over such noise."""
+def quiet_hours(folder: Path, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Minute by minute: room noise, and then `speech/` and `music/` over such noise."""
     length = 60 * SAMPLE_RATE
     for kind in ("", "speech", "music"):
         paths = sorted(folder.glob(f"{kind}/[!.]*")) if kind else []
-        waves = (at_level(0.05, read_audio(path, 90)) for path in itertools.cycle(paths))
-        rest = np.zeros(0 if kind else 20 * length, np.float32)
-        for _ in range(20):
+        waves = (at_level(0.05, read_audio(path, 180)) for path in itertools.cycle(paths))
+        rest = np.zeros(0 if kind else QUIET_MINUTES * length, np.float32)
+        for _ in range(QUIET_MINUTES):
             while len(rest) < length:
                 rest = np.concatenate([rest, next(waves)])
             level = 10 ** (rng.uniform(-60, -35) / 20)

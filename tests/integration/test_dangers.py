@@ -7,6 +7,7 @@ import pytest
 from earsight import AudioFormat, Packet, SoundOptions
 from earsight.glasses.encoders import OpusEncoder
 from tests.support import media
+from tests.support.alarms import TIMES, temporal_four, temporal_three
 from tests.support.running import sounds, statuses
 
 BEEPS, NOISE = media.beeps(4), media.rumble(4)
@@ -32,6 +33,26 @@ def dangers(client, *channels, **options):
 )
 def test_an_alarm_is_heard_out_of_phase_over_an_offset_and_from_afar(client, channels):
     assert dangers(client, *channels) == ["Alarm"]
+
+
+@pytest.mark.parametrize("gain", [1, 0.03])
+@pytest.mark.parametrize("hertz", [520, 3100])
+@pytest.mark.parametrize("pattern", [temporal_three, temporal_four])
+def test_a_standard_alarm_is_told_within_its_first_beeps(client, pattern, hertz, gain):
+    onset = 1.1
+    sound = np.concatenate([media.silence(onset), gain * pattern(hertz)])
+    sound += np.random.default_rng(0).normal(0, 0.001, len(sound))
+    audio = AudioFormat("pcm", media.RATE)
+    events = client.stream(media.pcm_packets(sound), live=False, audio=audio)
+    first = next(each for each in events if getattr(each, "priority", "") == "danger")
+    assert (first.label, first.final) == ("Alarm", False)
+    assert first.end - onset <= 1.2
+
+
+@pytest.mark.parametrize(("hertz", "seconds"), [(2048, 0.3), (1000, 2), (3100, 0.06)])
+def test_an_ovens_beep_a_test_tone_and_a_pip_are_no_danger(client, hertz, seconds):
+    beep = 0.3 * np.sin(2 * np.pi * hertz * TIMES) * (np.abs(TIMES - 2) < seconds / 2)
+    assert dangers(client, beep + NOISE / 10) == []
 
 
 def test_a_stream_that_chooses_its_sounds_still_gets_dangers(client):

@@ -18,7 +18,6 @@ from earsight_models.motion.network import C3d
 from earsight_models.proposer.network import Proposer
 from earsight_models.scene.network import Asc
 from earsight_models.sound.network import Layer, Sed, SedSettings
-from earsight_models.sound.recordings import LABELS
 from earsight_models.vlm.stock import SOURCE
 from earsight_server.errors import BadSetup
 from earsight_server.inference.sound import SoundScorer, at_rest
@@ -119,7 +118,9 @@ def test_sound_graphs_give_numbers_for_silence(tmp_path):
 
 def test_a_sound_checkpoint_with_the_first_releases_sizes_is_still_served(tmp_path):
     first = Layer(24, (5, 8), (2, 1), stride=(1, 4))
-    settings = SedSettings(LABELS, 48, 400, 160, 256, (first, *SedSettings().layers[1:]))
+    settings = SedSettings(
+        ("Music", "Siren", "Alarm"), 48, 400, 160, 256, (first, *SedSettings().layers[1:])
+    )
     Sed(settings).save(tmp_path / "sed")
     model = sound.export_sed(tmp_path, tmp_path / "sed")
     graph = Graph(tmp_path / model.graph)

@@ -10,11 +10,14 @@ import pytest
 
 from earsight_export.bundle.build import Recipe, build_sounds
 from earsight_export.bundle.publish import amend, publish
+from earsight_export.bundle.sound_choice import renew_sound
+from earsight_export.exporters.sound import sed_name
 from earsight_export.exporters.yamnet import download
 from earsight_models.sound.network import Sed
 from earsight_server.errors import BadSetup
 from earsight_server.runtime.bundle import Bundle
 
+SHIPPED = sed_name(Sed.shipped())
 RELEASED_SED = "sed-8760ba3b690e"  # What the first release's bundles call its shipped network.
 
 
@@ -113,9 +116,9 @@ def test_without_a_host_the_shipped_network_is_taken_and_one_line_says_what_is_l
     exported, caplog
 ):
     sound = exported().manifest.sound
-    assert (sound.name, sound.custom) == (RELEASED_SED, False)
+    assert (sound.name, sound.custom) == (SHIPPED, False)
     [line] = [each.getMessage() for each in caplog.records if each.levelno >= logging.WARNING]
-    assert all(part in line for part in ("glass", "horns", "screams", "`earsight export yamnet`"))
+    assert all(part in line for part in ("no label", "dangers", "`earsight export yamnet`"))
     assert "\n" not in line
 
 
@@ -129,7 +132,7 @@ def test_the_first_export_takes_yamnet_and_later_ones_need_no_host(mirror, expor
 
 def test_a_bundle_that_merely_lacks_yamnet_gets_it(mirror, exported):
     content, mirror.content = mirror.content, None
-    assert exported().manifest.sound.name == RELEASED_SED
+    assert exported().manifest.sound.name == SHIPPED
     mirror.content = content
     assert exported().manifest.sound.name == "yamnet"
 
@@ -155,5 +158,18 @@ def test_a_users_own_network_lasts_even_where_the_first_release_left_it_unmarked
     assert host.asked == 0
 
     (kept.folder / "sound.onnx").write_text("cut")
-    assert exported().manifest.sound.name == RELEASED_SED
+    assert exported().manifest.sound.name == SHIPPED
     assert "own sound model is damaged" in caplog.text
+
+
+def test_the_first_releases_network_gives_way_to_this_one(host, exported, tmp_path):
+    def as_released(_, manifest):
+        manifest.sound.name = RELEASED_SED
+
+    exported(sed=Sed.shipped())
+    amend(tmp_path / "bundle", as_released)
+    assert exported().manifest.sound.name == SHIPPED
+    amend(tmp_path / "bundle", as_released)
+    amend(tmp_path / "bundle", renew_sound)
+    sound = Bundle.open(tmp_path / "bundle").manifest.sound
+    assert (sound.name, sound.custom, host.asked) == (SHIPPED, True, 0)

@@ -26,8 +26,8 @@ PHOTOS = ("chelsea", "coffee", "astronaut", "rocket")
 
 @pytest.fixture
 def sound_flags(tmp_path_factory, monkeypatch):
-    # The usual 2,100 synthetic clips take far longer to make than two steps do.
-    monkeypatch.setattr("earsight_models.sound.train.synthesise", partial(synthesise, count=5))
+    # The usual synthetic clips take far longer to make than two steps do.
+    monkeypatch.setattr("earsight_models.sound.train.synthesise", partial(synthesise, count=2))
     root = tmp_path_factory.mktemp("sounds")
     for name in ("audio/1.wav", "audio/2.wav", "speech/a.wav", "music/a.wav", "other/a.wav"):
         household.write(root / name, media.beeps(1))

@@ -9,10 +9,13 @@ from earsight import AudioFormat, Client, Scene
 from earsight_export.exporters.yamnet import export as yamnet
 from earsight_export.exporters.yamnet import labels
 from earsight_protos.earsight_pb2 import SoundOptions
-from earsight_server.media.audio import read_audio
+from earsight_server.inference.sound import SoundScorer, at_rest
+from earsight_server.media.audio import HOP_SAMPLES, Windows, read_audio
 from earsight_server.pipeline.audio.labels import SoundLabels
 from earsight_server.runtime.bundle import Bundle
+from earsight_server.runtime.graph import Graph
 from tests.support import media
+from tests.support.alarms import temporal_three
 from tests.support.running import Server, earsight, sounds
 
 
@@ -32,10 +35,30 @@ def test_another_file_is_refused_and_nothing_is_written(tmp_path):
     assert "is not Google's int8 YAMNet" in result.stderr
 
 
-def test_scores_and_embeddings_match_litert_on_real_audio(bundle, data):
+def test_scores_and_embeddings_match_litert_on_real_audio(data, tmp_path):
     samples = np.concatenate([read_audio(p) for p in sorted(data.glob("esc10/audio/*"))[::40]])
-    errors = yamnet.strays(bundle.folder, bundle.manifest.sound, samples)
+    alone = yamnet.convert(tmp_path, (data / "yamnet/yamnet.tflite").read_bytes())
+    errors = yamnet.strays(tmp_path, alone, samples)
     assert max(errors.values()) < 0.08
+
+
+def test_fusion_changes_only_the_dangers_and_hears_what_yamnet_alone_does_not(
+    bundle, data, tmp_path
+):
+    def peaks(folder, model):
+        graph = Graph(folder / model.graph)
+        scorer = SoundScorer(model, graph.one, at_rest(model, graph))
+        heard = [scorer.hear(each) for _, each in Windows(model.window, HOP_SAMPLES).add(samples)]
+        return (np.max([each[name] for each in heard], 0) for name in ("scores", "embedding"))
+
+    samples, fused = np.float32(temporal_three(520) / 30), bundle.manifest.sound
+    alone = yamnet.convert(tmp_path, (data / "yamnet/yamnet.tflite").read_bytes())
+    (before, embedding), (after, kept) = peaks(tmp_path, alone), peaks(bundle.folder, fused)
+    harmless = [not each.danger for each in fused.labels]
+    assert np.array_equal(embedding, kept)
+    assert np.array_equal(before[harmless], after[harmless])
+    smoke = [each.name for each in fused.labels].index(labels.SMOKE)
+    assert before[smoke] < fused.labels[smoke].threshold < after[smoke]
 
 
 def test_the_tables_name_real_labels_and_every_kind_of_a_danger_is_one(bundle):

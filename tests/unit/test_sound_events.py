@@ -40,8 +40,8 @@ NAMES = [each.name.split()[0] for each in [*MODEL.labels, *TAUGHT.labels]]
 QUIET, BARK = [{}] * 12, [{"Animal": 0.95, "Dog": 0.9, "Bark": 0.7, "Howl": 0.2}] * 8
 
 
-def told(windows, level=Level.RAISED, **options):
-    events = SoundEvents(SoundLabels(MODEL, [TAUGHT], SoundOptions(**options)), count(1).__next__)
+def told(windows, level=Level.RAISED, taught=TAUGHT, **options):
+    events = SoundEvents(SoundLabels(MODEL, [taught], SoundOptions(**options)), count(1).__next__)
     found = []
     for number, window in enumerate(windows, 1):
         scores = np.array([window.get(name, 0) for name in NAMES], np.float32)
@@ -73,6 +73,13 @@ def test_a_bark_is_one_event_under_its_most_specific_label():
 )
 def test_labels_that_compete_for_one_sound(scores, wanted):
     assert sorted(labels([scores] * 12)) == wanted
+
+
+def test_a_taught_sound_takes_its_name_from_the_models_own_unless_that_is_a_danger():
+    cat, smoke = (bundle.SoundModel(labels=[label(name)]) for name in ("cat", MODEL.labels[7].name))
+    assert labels([{"Cat": 0.9}] * 8, taught=cat) == []
+    assert labels([{"Doorbell": 0.9}] * 8, taught=cat) == ["cat"]
+    assert len(labels([{"Smoke": 0.9}] * 8, taught=smoke)) == 1
 
 
 def test_a_danger_does_not_hide_a_sound_that_begins_later():

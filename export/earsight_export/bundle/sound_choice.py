@@ -16,6 +16,7 @@ from earsight_server.errors import BadSetup
 from earsight_server.runtime.bundle import Bundle
 
 log = logging.getLogger(__name__)
+RELEASED_SED = "sed-8760ba3b690e"  # The first release's shipped network.
 
 
 def add_yamnet(content: bytes, folder: Path, manifest: Manifest) -> None:
@@ -31,12 +32,31 @@ def add_chosen_sed(checkpoint: Path, folder: Path, manifest: Manifest) -> None:
     manifest.sound.custom = True
 
 
+def is_shipped(model: SoundModel) -> bool:
+    """By this release or an earlier one."""
+    return model.name in (RELEASED_SED, sed_name(Sed.shipped()))
+
+
+def renew_sound(folder: Path, manifest: Manifest) -> None:
+    """Brings in this release's network, alone or beside YAMNet, unless the user has their own."""
+    before = manifest.sound
+    if before.name == YAMNET:
+        add_yamnet(download.read(folder / before.source), folder, manifest)
+    elif before.name == RELEASED_SED:
+        custom = before.custom
+        manifest.sound.CopyFrom(export_sed(folder, Sed.shipped()))
+        manifest.sound.custom = custom
+
+
 def add_default_sound(old: Bundle | None, folder: Path, manifest: Manifest) -> None:
     before = old.manifest.sound if old else SoundModel()
-    shipped = sed_name(Sed.shipped())
     # The first release marked no choice, so there a user's own model is known by its name.
-    if old and before.graph and (before.custom or before.name not in (YAMNET, shipped)):
-        if before.name == shipped:
+    if (
+        old
+        and before.graph
+        and (before.custom or not (before.name == YAMNET or is_shipped(before)))
+    ):
+        if is_shipped(before):
             add_chosen_sed(Sed.shipped(), folder, manifest)
             return
         if all(map(old.has_whole, named_files(before))):
@@ -49,8 +69,8 @@ def add_default_sound(old: Bundle | None, folder: Path, manifest: Manifest) -> N
         add_yamnet(_kept_yamnet(old) or download.fetch(), folder, manifest)
     except download.NotFetched as error:
         log.warning(
-            "YAMNet could not be downloaded (%s), so breaking glass, horns and most screams will "
-            "not be heard: add it with `earsight export yamnet`.",
+            "YAMNet could not be downloaded (%s), so most everyday sounds have no label, and "
+            "more dangers will be missed: add it with `earsight export yamnet`.",
             error.reason,
         )
         manifest.sound.CopyFrom(export_sed(folder, Sed.shipped()))

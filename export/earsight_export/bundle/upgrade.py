@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from earsight_export.exporters.pretrained import hub_file
-from earsight_export.exporters.sound import sed_name
 from earsight_models.sound.network import Sed
 from earsight_models.vlm.stock import SOURCE
 from earsight_protos.bundle_pb2 import Manifest
@@ -13,6 +12,7 @@ from . import downloads
 from .build import Recipe, export
 from .pretrained import add_missing, missing
 from .publish import amend
+from .sound_choice import is_shipped, renew_sound
 
 # The first release's own weights, in the roles that an export does not carry over.
 RELEASED = {
@@ -24,18 +24,27 @@ RELEASED = {
 
 
 def upgrade(folder: Path) -> None:
-    """A released bundle is exported anew, and so also gets newer shipped weights. Any other only
-    gains the models that it lacks."""
+    """A released bundle is exported anew, and so also gets newer shipped weights. One that holds
+    its owner's weights gains the models that it lacks and the newer sound network, and any other
+    only those models."""
     manifest = Bundle.open(folder).manifest
     for each in missing(manifest):
         hub_file(each.source, "config.json")  # Offline, this fails before any slow work.
         downloads.remove_partial_downloads(each.source)
-    if read_manifest(folder).format < FORMAT and has_only_released_weights(manifest):
+    is_released = read_manifest(folder).format < FORMAT
+    if is_released and has_only_released_weights(manifest):
         # YAMNet's labels have other names, which would break cameras' settings and automations.
-        sed = Sed.shipped() if manifest.sound.name == sed_name(Sed.shipped()) else None
+        sed = Sed.shipped() if is_shipped(manifest.sound) else None
         export(Recipe(manifest.target, sed=sed), folder)
+    elif is_released:
+        amend(folder, _add_missing_and_renew_sound)
     elif missing(manifest):
         amend(folder, add_missing)
+
+
+def _add_missing_and_renew_sound(folder: Path, manifest: Manifest) -> None:
+    add_missing(folder, manifest)
+    renew_sound(folder, manifest)
 
 
 def has_only_released_weights(manifest: Manifest) -> bool:

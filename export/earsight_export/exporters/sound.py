@@ -10,8 +10,8 @@ from earsight_export.onnx.parity import SAMPLE
 from earsight_export.onnx.tracing import trace_checked
 from earsight_models.checkpoint import fingerprint
 from earsight_models.scene.network import NO_SCENE, OPEN_THRESHOLD, THRESHOLD, Asc
+from earsight_models.sound.labels import DANGERS, telling_of
 from earsight_models.sound.network import Sed, StreamingSed
-from earsight_models.sound.recordings import DANGER, SECONDS_TO_TELL, THRESHOLDS
 from earsight_protos.bundle_pb2 import (
     LABEL_ROLE_PLACE,
     LABEL_ROLE_UNTOLD,
@@ -22,7 +22,6 @@ from earsight_protos.bundle_pb2 import (
 from earsight_server.media.audio import HOP_SAMPLES, SAMPLE_RATE, Windows, read_audio
 
 OUTPUTS = ("scores", "embedding")
-OTHER_THRESHOLD, OTHER_SECONDS = 0.75, 0.5  # For the labels of an imported network.
 
 
 def sample_patches(size: int) -> np.ndarray:
@@ -37,15 +36,15 @@ def sed_name(checkpoint: Path) -> str:
 def export_sed(folder: Path, checkpoint: Path) -> SoundModel:
     network = Sed.load(checkpoint)
     settings = network.settings
-    thresholds = THRESHOLDS | dict(settings.thresholds)
     labels = [
         SoundLabel(
             name=name,
-            threshold=thresholds.get(name, OTHER_THRESHOLD),
-            danger=name in DANGER,
-            min_seconds=SECONDS_TO_TELL.get(name, OTHER_SECONDS),
+            threshold=telling.threshold,
+            danger=name in DANGERS,
+            min_seconds=telling.seconds,
+            certain=telling.certain,
         )
-        for name in settings.labels
+        for name, telling in zip(settings.labels, telling_of(settings), strict=True)
     ]
     model = SoundModel(name=sed_name(checkpoint), graph="sound.onnx", labels=labels)
     if HOP_SAMPLES % (settings.hop * settings.frames_per_output):  # Patches share no outputs.

@@ -19,7 +19,7 @@ from earsight_models.scene import train as scene
 from earsight_models.scores.captions import Scorer, caption_scores, read_captions
 from earsight_models.scores.dense import dense_scores, read_results
 from earsight_models.sound import train as sound
-from earsight_models.sound.recordings import read_esc10, read_folders, read_urbansound8k
+from earsight_models.sound.recordings import read_esc10, read_urbansound8k
 from earsight_models.teaching import curves
 from earsight_models.teaching.methods import METHODS
 from earsight_models.vlm.examples import captioner
@@ -90,7 +90,7 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
 
 def _sed(args: argparse.Namespace) -> dict[str, Any]:
     settings, plan = sound.PRESETS[args.preset]
-    esc10, others = read_esc10(args.esc10), read_folders(args.sounds)
+    esc10, others = options.sound_recordings(args)
     folds = sound.cross_validate(esc10, others, settings, options.schedule(plan, args), args.seed)
     return {"accuracy": mean(folds.values()), "folds": folds}
 

@@ -10,6 +10,14 @@ from earsight_models.scene import train as scene
 from earsight_models.scene.recordings import open_ambiences, read_scenes
 from earsight_models.sound import train as sound
 from earsight_models.sound.network import SedSettings
+from earsight_models.sound.recordings import (
+    HOUSEHOLD_FOLDS,
+    Recording,
+    read_esc10,
+    read_folders,
+    read_household,
+)
+from earsight_models.sound.teacher import Teacher
 from earsight_models.training.loop import Schedule
 from earsight_server.errors import BadInput
 from earsight_server.runtime.bundle import Bundle, cache_folder, default_folder
@@ -26,8 +34,22 @@ def add_sound_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--esc10", type=Path, required=True, metavar="DIR", help="ESC-10 or ESC-50")
     add("--sounds", type=Path, required=True, metavar="DIR", help="holds speech/, music/, other/")
+    about = "the noise-of-life set; the last fifth of each sound is kept for scoring"
+    add("--household", type=Path, metavar="DIR", help=about)
+    add("--teacher", type=Path, metavar="DIR", help="a bundle with YAMNet, which labels other/")
     add("--preset", choices=sound.PRESETS, default="default")
     add_run_flags(parser)
+
+
+def sound_recordings(args: argparse.Namespace) -> tuple[list[Recording], list[Recording]]:
+    """ESC-10's, and the others."""
+    teacher = Teacher(Bundle.open(args.teacher)) if args.teacher else None
+    esc10, others = read_esc10(args.esc10), read_folders(args.sounds)
+    if args.household:
+        others += [each for each in read_household(args.household) if each.fold < HOUSEHOLD_FOLDS]
+    if not teacher:
+        return esc10, others
+    return [*map(teacher.labelled, esc10)], [*map(teacher.labelled, others)]
 
 
 def add_scene_flags(parser: argparse.ArgumentParser) -> None:

@@ -16,7 +16,6 @@ from earsight_models.proposer import scoring
 from earsight_models.proposer import train as proposer
 from earsight_models.scene import train as scene
 from earsight_models.sound import train as sound
-from earsight_models.sound.recordings import read_esc10, read_folders
 from earsight_models.vlm import train as adapter
 from earsight_models.vlm.adapter import Adapter, AdapterSettings
 from earsight_models.vlm.examples import examples
@@ -78,8 +77,8 @@ def _save(run: Callable[[argparse.Namespace], Network], args: argparse.Namespace
 
 def _sed(args: argparse.Namespace) -> Network:
     settings, plan = sound.PRESETS[args.preset]
-    recordings = [*read_esc10(args.esc10), *read_folders(args.sounds)]
-    return sound.train(recordings, settings, options.schedule(plan, args), args.seed)
+    esc10, others = options.sound_recordings(args)
+    return sound.train([*esc10, *others], settings, options.schedule(plan, args), args.seed)
 
 
 def _asc(args: argparse.Namespace) -> Network:

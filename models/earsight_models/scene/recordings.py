@@ -8,7 +8,7 @@ import numpy as np
 
 from earsight_models.sound.recordings import (
     Recording,
-    media_files,
+    by_folder,
     read_esc10,
     read_folders,
     synthesise,
@@ -21,10 +21,11 @@ from .network import NO_SCENE
 FOLDS = 4
 AMBIENCES = {"Rain": "Rain", "Sea waves": "Seaside", "Crackling fire": "Fireside"}
 MAX_SECONDS = 1800
+SYNTHETIC_CLIPS = 120
 
 
 def read_scenes(folder: Path) -> Iterator[Recording]:
-    listed = _tut(folder) if (folder / "meta.txt").exists() else _by_folder(folder)
+    listed = _tut(folder) if (folder / "meta.txt").exists() else by_folder(folder, FOLDS)
     if len({label for _, label, _ in listed}) < 2:
         raise BadInput(f"{folder} needs TUT's meta.txt, or folders of recordings for two scenes")
     for path, label, fold in listed:
@@ -46,19 +47,9 @@ def _tut(folder: Path) -> list[tuple[Path, str, int]]:
     return [(folder / row[0], row[1], folds.get(row[0], 0)) for row in rows(folder / "meta.txt")]
 
 
-def _by_folder(folder: Path) -> list[tuple[Path, str, int]]:
-    """A fold takes neighbours by name, since those are often cut from one recording."""
-    classes = {each.name: media_files(each) for each in sorted(folder.glob("[!.]*/"))}
-    return [
-        (path, label, 1 + FOLDS * number // len(paths))
-        for label, paths in classes.items()
-        for number, path in enumerate(paths)
-    ]
-
-
 def open_ambiences(esc10: Path, sounds: Path, seed: int) -> list[Recording]:
     """What the shipped network learns from: three ambiences, and all else as no scene."""
-    made = synthesise(np.random.default_rng(seed))
+    made = synthesise(np.random.default_rng(seed), SYNTHETIC_CLIPS)
     return [
         replace(each, label=AMBIENCES.get(each.label, NO_SCENE))
         for each in [*read_esc10(esc10), *read_folders(sounds), *made]

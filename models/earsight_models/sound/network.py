@@ -25,9 +25,23 @@ class Layer:
     pool: tuple[int, int]
     stride: tuple[int, int] = (1, 1)
 
+    def bands_from(self, bands: int) -> int:
+        return math.ceil(bands / self.stride[0]) // self.pool[0]
+
+
+@dataclass(frozen=True)
+class Telling:
+    """When a label's scores make an event."""
+
+    threshold: float
+    seconds: float  # For which it must be heard,
+    certain: float = 0.0  # unless one window has this score.
+
 
 @dataclass(frozen=True)
 class SedSettings:
+    """The defaults are the first release's, whose checkpoints do not state every setting."""
+
     labels: tuple[str, ...] = ()
     bands: int = 48
     window: int = 500  # samples
@@ -40,7 +54,14 @@ class SedSettings:
         Layer(64, (3, 3), (2, 1)),
     )
     hidden: int = 128
-    thresholds: tuple[tuple[str, float], ...] = ()  # Where its training calls for its own.
+    floor: float = POWER_FLOOR
+    telling: tuple[Telling, ...] = ()  # For each label.
+    thresholds: tuple[tuple[str, float], ...] = ()  # Of some labels, where there is no `telling`.
+
+    @property
+    def doubts_sirens(self) -> bool:
+        """A network from the first release's training takes melodies and held tones for sirens."""
+        return not self.telling and {"Music", "Siren"} <= set(self.labels)
 
     @property
     def samples(self) -> int:
@@ -61,6 +82,18 @@ class SedSettings:
         return round(RECENT_SAMPLES / (self.hop * self.frames_per_output))
 
 
+HOUSEHOLD = SedSettings(
+    bands=64,
+    layers=(
+        Layer(32, (5, 4), (1, 1), stride=(2, 2)),
+        Layer(48, (3, 4), (2, 1), stride=(1, 2)),
+        Layer(64, (3, 3), (2, 2)),
+        Layer(96, (3, 3), (1, 2)),
+        Layer(64, (3, 3), (1, 1)),
+    ),
+    hidden=192,
+    floor=2e-9,
+)
 PAPER = SedSettings(
     bands=40,
     window=640,
@@ -91,8 +124,9 @@ class MelPower(nn.Module):
         return self.filters @ (parts * parts)
 
 
-def _image(power: Tensor) -> Tensor:
-    return (torch.log(power[:, None] + POWER_FLOOR) + 7) / 4
+def _image(power: Tensor, floor: float) -> Tensor:
+    # The exporter would drop a floor as small as 1e-9, if it were added.
+    return (torch.log(power[:, None] / floor + 1) + (math.log(floor) + 7)) / 4
 
 
 def _movement(spectra: Tensor) -> Tensor:
@@ -125,11 +159,11 @@ class Sed(Network[SedSettings]):
                     (height // 2, 0),
                     bias=False,
                 ),
-                nn.MaxPool2d(layer.pool),
+                nn.MaxPool2d(layer.pool) if layer.pool != (1, 1) else nn.Identity(),
                 nn.BatchNorm2d(layer.channels),
                 nn.ReLU(),
             ]
-            channels, bands = layer.channels, bands // layer.pool[0]
+            channels, bands = layer.channels, layer.bands_from(bands)
         self.convolutions = nn.Sequential(*blocks)
         self.embed = nn.Sequential(
             nn.Conv1d(channels * bands, hidden, 1, bias=False), nn.BatchNorm1d(hidden), nn.ReLU()
@@ -143,7 +177,7 @@ class Sed(Network[SedSettings]):
 
     def embedded(self, power: Tensor) -> Tensor:
         """(batch, bands, frames) -> (batch, hidden, outputs). An output hears only its past."""
-        image = _image(power).contiguous(memory_format=torch.channels_last)
+        image = _image(power, self.settings.floor).contiguous(memory_format=torch.channels_last)
         return self.embed(self.convolutions(image).flatten(1, 2))
 
     def logits(self, power: Tensor) -> Tensor:
@@ -168,9 +202,9 @@ class Sed(Network[SedSettings]):
         recent = heard[..., -self.settings.recent :]
         embedding = torch.cat([recent.mean(2), recent.amax(2)], 1)
         scores, labels = self.final_logits(heard).sigmoid(), self.settings.labels
-        if not {"Music", "Siren"} <= set(labels):
+        if not self.settings.doubts_sirens:
             return scores, embedding
-        # A melody or a held tone can score as a siren. A real one moves, and is not like music.
+        # A real one moves, and is not like music.
         music = scores[:, labels.index("Music"), None]
         moves = (_movement(spectra[..., -self.settings.recent :]) / MOVING).clamp(0, 1)
         doubt = 1 - moves * (1 - music * music)
@@ -193,7 +227,7 @@ class StreamingSed(nn.Module):
         channels, bands = 1, settings.bands
         for layer in settings.layers:
             self._shapes.append((channels, bands, layer.kernel[1] - layer.stride[1]))
-            channels, bands = layer.channels, bands // layer.pool[0]
+            channels, bands = layer.channels, layer.bands_from(bands)
         self._shapes += [(settings.hidden, settings.outputs), (settings.bands, settings.recent)]
         self.sizes = [math.prod(shape) for shape in self._shapes]
 
@@ -207,7 +241,7 @@ class StreamingSed(nn.Module):
             return x
 
         power = self.network.mel(samples)
-        x = _image(power)
+        x = _image(power, self.network.settings.floor)
         for block in self.network.convolutions:
             x = continued(x) if isinstance(block, nn.ZeroPad2d) else block(x)
         continued(self.network.embed(x.flatten(1, 2)))

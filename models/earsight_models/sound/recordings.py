@@ -1,5 +1,6 @@
 """Reads the recordings that the sound models learn from, and are scored on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from earsight_models.data.table import Table
 from earsight_server.errors import BadInput
 from earsight_server.media.audio import read_audio
 
-from . import synthesis
+from .synthesis import MAKERS
 
 ESC10_LABELS = {
     "dog": "Dog",
@@ -23,33 +24,47 @@ ESC10_LABELS = {
     "helicopter": "Helicopter",
     "chainsaw": "Chainsaw",
 }
-FOLDER_LABELS = {"speech": "Speech", "music": "Music", "other": "other"}
-LABELS = (*ESC10_LABELS.values(), "Speech", "Music", "Siren", "Alarm")
-DANGER = {"Siren", "Alarm"}
-# Higher for warnings, and for the sounds that fans and engines resemble.
-THRESHOLDS = (
-    dict.fromkeys(LABELS, 0.75)
-    | {"Siren": 0.9, "Alarm": 0.95, "Rooster": 0.9}
-    | {"Rain": 0.8, "Crackling fire": 0.8, "Sea waves": 0.95, "Helicopter": 0.95}
-)
-# A bark is over at once, but a sound that goes on must be heard to go on.
-SECONDS_TO_TELL = (
-    dict.fromkeys(LABELS, 2.0)
-    | dict.fromkeys(["Dog", "Sneeze", "Alarm"], 0.5)
-    | dict.fromkeys(["Rooster", "Speech"], 0.75)
-    | dict.fromkeys(["Crying baby", "Siren"], 1.0)
-)
+HOUSEHOLD_LABELS = {
+    "BabyCry": "Crying baby",
+    "DoorClapping": "Door",
+    "DoorOpening": "Door",
+    "ElectricalShaver": "Shaver",
+    "FemaleCry": "Crying",
+    "FemaleScream": "Scream",
+    "GlassBreaking": "Breaking glass",
+    "HairDryer": "Hair dryer",
+    "HandsClapping": "Clapping",
+    "Keyboard": "Typing",
+    "Laugh": "Laughter",
+    "MaleScream": "Scream",
+    "Water": "Running water",
+}  # Its other folders are named as their labels are.
+HOUSEHOLD_FOLDS = 5
+UNLABELLED = "other"
+FOLDER_LABELS = {"speech": "Speech", "music": "Music", "other": UNLABELLED}
+MAY_PASS_FOR = dict.fromkeys(["melody", "chords", "Doorbell", "Telephone"], ("Music",))
+MAY_PASS_FOR |= {"chirps": ("Bird",), "tone": ("Beep",)}
 NOT_MEDIA = {".csv", ".db", ".ini", ".json", ".md", ".pdf", ".tsv", ".txt", ".xlsx", ".jpg", ".png"}
 MAX_SECONDS = 60
-SYNTHETIC_CLIPS = 300
+SYNTHETIC_CLIPS, SYNTHETIC_SECONDS = 300, 4
+MORE_SYNTHETIC = {
+    "Siren": 6,
+    "Horn": 5,
+    "Alarm": 3,
+    "machine": 2,
+    "motor": 2,
+    "screech": 2,
+}  # Times as many.
 
 
 @dataclass(frozen=True)
 class Recording:
-    label: str  # One that is not in LABELS must raise nothing.
+    label: str  # One that is not in `labels.TELLING` must raise nothing.
     samples: np.ndarray
     fold: int = 0
     foreground: bool = True
+    synthetic: bool = False
+    maybe: tuple[str, ...] = ()  # Other labels, which are not held against it.
 
 
 def read_esc10(folder: Path) -> list[Recording]:
@@ -88,8 +103,30 @@ def media_files(folder: Path) -> list[Path]:
     ]
 
 
+def read_household(folder: Path) -> list[Recording]:
+    """The noise-of-life set: a folder of recordings for each sound."""
+    listed = by_folder(folder, HOUSEHOLD_FOLDS)
+    if not listed:
+        raise BadInput(f"{folder} has no folders of recordings, such as GlassBreaking/")
+    return [
+        Recording(HOUSEHOLD_LABELS.get(name, name), read_audio(path, MAX_SECONDS), fold)
+        for path, name, fold in listed
+    ]
+
+
+def by_folder(folder: Path, folds: int) -> list[tuple[Path, str, int]]:
+    """Each file with its folder's name and its fold. A fold takes neighbours by name, since those
+    are often cut from one recording."""
+    classes = {each.name: media_files(each) for each in sorted(folder.glob("[!.]*/"))}
+    return [
+        (path, label, 1 + folds * number // len(paths))
+        for label, paths in classes.items()
+        for number, path in enumerate(paths)
+    ]
+
+
 def read_folders(folder: Path) -> list[Recording]:
-    """The files in `speech/`, `music/` and `other/`."""
+    """The files in `speech/`, `music/` and `other/`, and any in `labelled/LABEL/`."""
     recordings = []
     for name, label in FOLDER_LABELS.items():
         paths = media_files(folder / name)
@@ -98,11 +135,14 @@ def read_folders(folder: Path) -> list[Recording]:
                 f"{folder / name} has no recordings: scripts/fetch-training-media.sh fills it"
             )
         recordings += [Recording(label, read_audio(path, MAX_SECONDS)) for path in paths]
-    return recordings
+    labelled = by_folder(folder / "labelled", 1)
+    return recordings + [
+        Recording(name, read_audio(path, MAX_SECONDS)) for path, name, _ in labelled
+    ]
 
 
-def synthesise(rng: np.random.Generator, count: int = SYNTHETIC_CLIPS) -> list[Recording]:
-    makers = {"Siren": synthesis.siren, "Alarm": synthesis.alarm, "noise": synthesis.steady_noise}
-    makers |= {"machine": synthesis.machine, "calls": synthesis.calls, "tone": synthesis.held_tone}
-    makers |= {"melody": synthesis.melody}
-    return [Recording(label, make(rng, 5)) for label, make in makers.items() for _ in range(count)]
+def synthesise(rng: np.random.Generator, count: int = SYNTHETIC_CLIPS) -> Iterator[Recording]:
+    for label, make in MAKERS.items():
+        for _ in range(count * MORE_SYNTHETIC.get(label, 1)):
+            samples = make(rng, SYNTHETIC_SECONDS)
+            yield Recording(label, samples, synthetic=True, maybe=MAY_PASS_FOR.get(label, ()))

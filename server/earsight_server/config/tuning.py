@@ -139,15 +139,6 @@ class LoudnessTuning:
     recent: int = 4
     background: int = 40
     stands_out: float = 2.0  # In power, over the background's quietest hop.
-    lone_clicks: int = 3
-    clicks_within: int = 16
-    click_above: float = 1.2  # In power, over the median hop.
-    # A tone or a crash that has peaked under `faint_below` is heard at `lifted_to` too.
-    faint_below: float = 0.1
-    faint_for: int = 4
-    lifted_to: float = 0.4
-    tone_share: float = 0.25  # Of a hop's power, in one narrow band.
-    bright_share: float = 0.5  # A crash has this share above 2 kHz, and stands out.
 
 
 @dataclass(frozen=True)
@@ -169,7 +160,6 @@ class SoundTuning:
     # better when it began and ended.
     max_backdating: float = 3.0
     max_trimming: float = 1.5
-    lasting_seconds: float = 2.0  # A label that needs this many votes is of a sound that goes on.
     lost_seconds: float = 10.0  # This much video with no audio means that the sound has stopped.
 
 

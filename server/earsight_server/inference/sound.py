@@ -11,16 +11,25 @@ from earsight_server.runtime.engine import Engine, Model
 from earsight_server.runtime.graph import Graph, Infer, Tensors
 from earsight_server.runtime.scheduler import Priority
 
+NEXT = "next_"  # An output `next_state` is the next input `state`.
+
 
 def _remembered_hops(model: SoundModel) -> int:
     return math.ceil(model.memory / HOP_SAMPLES)
+
+
+def _carried(outputs: Tensors) -> dict[str, np.ndarray]:
+    """The state for the next window. It is copied, or it would keep its whole batch in memory."""
+    return {
+        name[len(NEXT) :]: each.copy() for name, each in outputs.items() if name.startswith(NEXT)
+    }
 
 
 def at_rest(model: SoundModel, graph: Graph) -> Tensors:
     """The graph's inputs after a long silence, which is how every stream begins."""
     inputs = dict(graph.blank())
     for _ in range(_remembered_hops(model)):
-        inputs["state"] = graph.one(inputs)["next_state"]
+        inputs |= _carried(graph.one(inputs))
     return inputs
 
 
@@ -29,20 +38,18 @@ class SoundScorer:
 
     def __init__(self, model: SoundModel, infer: Infer, rest: Tensors) -> None:
         self._size, self._infer = model.window, infer
-        self._state = {"state": rest["state"]} if model.memory else {}
+        self._state = {name: each for name, each in rest.items() if name != "samples"}
         # Silence is not scored, but a graph with a state must catch up on it afterwards.
         self._unheard: deque[np.ndarray] = deque(maxlen=_remembered_hops(model) + 1)
 
     def skip(self, window: np.ndarray) -> None:
         self._unheard.append(window[..., -self._size :])
 
-    def hear(self, window: np.ndarray, gain: float = 1.0) -> Tensors:
+    def hear(self, window: np.ndarray) -> Tensors:
         self.skip(window)
         while self._unheard:
-            samples = self._unheard.popleft()
-            samples = samples if gain == 1 else (gain * samples).clip(-1, 1)
-            outputs = self._infer({"samples": samples, **self._state})
-            self._state = {name: outputs[f"next_{name}"].copy() for name in self._state}
+            outputs = self._infer({"samples": self._unheard.popleft(), **self._state})
+            self._state = _carried(outputs)
         return outputs
 
 

@@ -1,4 +1,4 @@
-"""Converts YAMNet, and checks the graph against LiteRT."""
+"""Converts YAMNet, checks the graph against LiteRT, and joins the SED network to it."""
 
 import io
 import zipfile
@@ -13,6 +13,7 @@ from earsight_server.inference.sound import SoundScorer, at_rest
 from earsight_server.media.audio import HOP_SAMPLES, Windows, read_audio
 from earsight_server.runtime.graph import Graph
 
+from .fusion import fuse
 from .graph import PATCH, WINDOW, Source, write_graph
 from .labels import sound_labels
 
@@ -22,7 +23,13 @@ TOLERANCE = 0.15  # Two int8 runtimes round differently, and LiteRT's scores mov
 
 
 def export_yamnet(folder: Path, content: bytes) -> SoundModel:
-    """The bundle keeps the file, so that later exports can convert it again."""
+    model = convert(folder, content)
+    fuse(folder, model)
+    return model
+
+
+def convert(folder: Path, content: bytes) -> SoundModel:
+    """YAMNet alone. The bundle keeps the file, so that later exports can convert it again."""
     with zipfile.ZipFile(io.BytesIO(content)) as attached:
         names = attached.read("yamnet_label_list.txt").decode().splitlines()
     model = SoundModel(

@@ -125,18 +125,14 @@ BROAD = {
     *("Tools", "Explosion", "Glass"),
 }
 # Each with its threshold. Few of its training clips had a place, so these scores are always low.
-PLACES = {
-    "Inside, small room": 0.05,
-    "Inside, large room or hall": 0.04,
-    "Inside, public space": 0.04,
-    "Outside, urban or manmade": 0.03,
-    "Outside, rural or natural": 0.08,
-}
+PLACES = {"Inside, small room": 0.05, "Outside, urban or manmade": 0.03}
 # These tell of the recording, and not of anything that happened.
 UNTOLD = {
     *("Silence", "Sound effect", "Reverberation", "Echo", "Noise", "Environmental noise", "Static"),
     *("Mains hum", "Distortion", "Sidetone", "White noise", "Pink noise", "Field recording"),
     *("Sine wave", "Harmonic"),
+    # These places are wrong more often than right: a fan is the countryside, a playground a hall.
+    *("Inside, large room or hall", "Inside, public space", "Outside, rural or natural"),
 }
 # A source's threshold, and the seconds for which it must be heard. YAMNet learnt from web videos,
 # where goats and singing bowls are far more usual than round a home or in a street.
@@ -168,13 +164,8 @@ SOURCES = {
     (0.3, 0.25): ["Dog"],
     (0.6, 0.5): ["Cat", "Gunshot, gunfire"],
 }
-DANGERS = {
-    "Siren": (0.4, 1.0),
-    HORN: (0.3, 0.5),
-    "Fire alarm": (0.2, 0.75),
-    "Shatter": (0.25, 0.5),
-    "Screaming": (0.2, 0.5),
-}
+# Their scores are fused with the SED network's, and so scaled that all need the same.
+DANGERS = dict.fromkeys(["Siren", HORN, "Fire alarm", "Shatter", "Screaming"], (0.5, 0.5))
 
 
 def _parents(names: Sequence[str]) -> dict[str, str]:

@@ -48,6 +48,7 @@ class SoundLabels:
                     f"the threshold of {name!r} is {score:g}: it must be over 0, up to 1"
                 )
 
+        own = {self.labels[i].name.casefold() for i in told if i >= self._first_taught}
         self.thresholds = np.full(len(self.labels), np.inf, np.float32)
         self.told_as: dict[int, str] = {}
         for index in told:
@@ -57,6 +58,9 @@ class SoundLabels:
                 each.name.casefold(): each.name for each in wider if each.danger >= label.danger
             }
             name = next((names[each] for each in names if each in chosen), "")
+            # A taught "Doorbell" is the user's own, and the model's is any.
+            if name.casefold() in own and not self.is_special(index):
+                continue
             if muted.isdisjoint(names) and (name or label.danger):
                 self.told_as[index] = name or label.name
                 source = next((n for each in wider if (n := each.name.casefold()) in given), "")

@@ -20,7 +20,6 @@ class _Run:
 
     start: float
     last: float
-    sparked: bool = False  # Whether it began with a lone click.
     votes: float = 0.0  # In seconds.
     strength: float = 0.0  # The recent peak of its scores, as a multiple of their thresholds.
     score: float = 0.0
@@ -45,13 +44,8 @@ class SoundEvents:
         """Whether one is open, or may be about to open."""
         return any(self._labels[source].danger for source in self._runs)
 
-    def add(
-        self, time: float, scores: np.ndarray, level: Level, lone: bool = False
-    ) -> Iterator[pb.Sound]:
-        """Takes the scores of the window that ends at `time`. Dangers come out first.
-
-        `lone` says that it holds a click or two. They stay in a model's window for seconds, and
-        would pass for a fire or a clock."""
+    def add(self, time: float, scores: np.ndarray, level: Level) -> Iterator[pb.Sound]:
+        """Takes the scores of the window that ends at `time`. Dangers come out first."""
         salient = level in (Level.RAISED, Level.FALLEN)
         start = self._start(time, salient)
         if level == Level.RAISED:
@@ -63,7 +57,7 @@ class SoundEvents:
         for index in (scores >= self._faint).nonzero()[0].tolist():
             source, score = self._choice.source(index), float(scores[index])
             threshold = float(self._choice.thresholds[index])
-            run = self._runs.setdefault(source, _Run(start, time, sparked=lone))
+            run = self._runs.setdefault(source, _Run(start, time))
             run.last, run.score = time, max(run.score, score)
             run.strength = max(run.strength, score / threshold)
             run.totals[index] += score
@@ -72,8 +66,7 @@ class SoundEvents:
                 threshold = max(
                     threshold, min(threshold * self._tuning.steady_boost, self._tuning.sure)
                 )
-            lasting = self._labels[source].min_seconds >= self._tuning.lasting_seconds
-            if score >= threshold and not run.id and not (lone and lasting and run.sparked):
+            if score >= threshold and not run.id:
                 voters[source] = max(voters.get(source, 0), score)
         for source in sorted(voters, key=self._urgency, reverse=True):
             if self._is_elected(source, voters[source]):

@@ -30,8 +30,6 @@ class SoundTagger:
         self._labels, self._top = choice.labels, options.top_scores
         self._loudness = Loudness(tuning.loudness)
         self._scorers = [scorer(model) for model in (sound, *manifest.taught)]
-        self._lifted = scorer(sound)  # Hears faint sound again, louder, for dangers alone.
-        self._dangers = [index for index, label in enumerate(sound.labels) if label.danger]
         self._silence = np.zeros(len(self._labels), np.float32)
         self._sounds = SoundEvents(choice, self._emitter.new_id, tuning.sounds)
 
@@ -49,7 +47,7 @@ class SoundTagger:
         self._latest.power = float(hop @ hop) / HOP_SAMPLES
         audible = level != Level.SILENT
         scores = self._scores(window, audible)
-        self._emit(self._sounds.add(time, scores, level, self._loudness.has_lone_clicks))
+        self._emit(self._sounds.add(time, scores, level))
         self._latest.hears_danger = self._sounds.hears_danger
         if self._top:
             self._emitter.emit(self._top_scores(time, scores))
@@ -71,16 +69,10 @@ class SoundTagger:
 
     def _scores(self, window: np.ndarray, audible: bool) -> np.ndarray:
         if not audible:
-            for scorer in (*self._scorers, self._lifted):
+            for scorer in self._scorers:
                 scorer.skip(window)
             return self._silence
-        scores = np.concatenate([scorer.hear(window)["scores"] for scorer in self._scorers])
-        if (gain := self._loudness.lift) == 1:
-            self._lifted.skip(window)
-        else:
-            lifted = self._lifted.hear(window, gain)["scores"]
-            scores[self._dangers] = np.maximum(scores[self._dangers], lifted[self._dangers])
-        return scores
+        return np.concatenate([scorer.hear(window)["scores"] for scorer in self._scorers])
 
     def _top_scores(self, time: float, scores: np.ndarray) -> pb.Scores:
         best = np.argsort(-scores, kind="stable")[: self._top].tolist()
