@@ -46,6 +46,8 @@ FIRST_FILES = (*SLOW_FILES, "glasses", "network_cameras", "page", "mqtt", "opera
 
 
 def short_name(path):
+    if path.parent.name == "page":
+        return "page"
     return path.stem.removeprefix("test_") if path.parent.name == "integration" else None
 
 
