@@ -31,11 +31,12 @@ def sound_flags(tmp_path_factory, monkeypatch):
     root = tmp_path_factory.mktemp("sounds")
     for name in ("audio/1.wav", "audio/2.wav", "speech/a.wav", "music/a.wav", "other/a.wav"):
         household.write(root / name, media.beeps(1))
+    household.write(root / "home/MaleScream/1.wav", media.beeps(1))
     (root / "meta").mkdir()
     (root / "meta/esc50.csv").write_text(
         "filename,fold,category\n1.wav,1,dog\n2.wav,2,rain\nx,1,cow\n"
     )
-    return ["--esc10", root, "--sounds", root, "--steps", 2]
+    return ["--esc10", root, "--sounds", root, "--household", root / "home", "--steps", 2]
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +63,7 @@ def test_the_sound_network_trains_repeatably(sound_flags, tmp_path):
     for name in "ab":
         in_process("train", "sed", *sound_flags, "--out", tmp_path / name)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
-    assert "Siren" in Sed.load(tmp_path / "a").settings.labels
+    assert {"Siren", "Scream"} < set(Sed.load(tmp_path / "a").settings.labels)
 
 
 def test_the_published_sound_network_is_scored_on_each_fold(sound_flags):

@@ -8,6 +8,8 @@ import pytest
 from earsight import AudioFormat, Client, Scene
 from earsight_export.exporters.yamnet import export as yamnet
 from earsight_export.exporters.yamnet import labels
+from earsight_models.sound.recordings import UNLABELLED, Recording
+from earsight_models.sound.teacher import Teacher
 from earsight_protos.earsight_pb2 import SoundOptions
 from earsight_server.inference.sound import SoundScorer, at_rest
 from earsight_server.media.audio import HOP_SAMPLES, Windows, read_audio
@@ -70,6 +72,12 @@ def test_the_tables_name_real_labels_and_every_kind_of_a_danger_is_one(bundle):
     dangers = {each.name for each in model.labels if each.danger}
     assert {"Ambulance (siren)", "Toot", labels.SMOKE, "Shatter", "Screaming"} < dangers
     assert len(dangers) == 14
+
+
+def test_as_a_teacher_it_names_only_a_recording_that_has_no_label(bundle, data):
+    teacher, bark = Teacher(bundle), read_audio(data / "esc10/audio/1-30226-A-0.ogg")
+    assert teacher.labelled(Recording(UNLABELLED, bark)).label == "Dog"
+    assert teacher.labelled(Recording("Scream", bark)).label == "Scream"
 
 
 def test_the_server_hears_with_it(bundle, data):
