@@ -55,7 +55,7 @@ def _write(network: Any, labels: list[int], quantise: bool, path: Path) -> None:
         if quantise:
             network(seen)
     graph, body = Builder(half=not quantise), network.model
-    op, linear, exact = graph.op, Linears(graph, statistics, True), Linears(graph, None, True)
+    op, linear, exact = graph.op, Linears(graph, statistics, bits=7), Linears(graph, None, bits=7)
 
     pixels = graph.input("pixels", TensorProto.UINT8, ["batch", "height", "width", 3])
     x = op("Div", op("Sub", op("Cast", pixels, to=graph.real), MEAN), DEVIATION)

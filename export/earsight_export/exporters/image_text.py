@@ -95,7 +95,7 @@ def _checked(
 
 def _write_image_tower(tower: Any, statistics: Statistics | None, path: Path) -> None:
     graph, config, head = Builder(half=statistics is None), tower.config, tower.head
-    op, linear, exact = graph.op, Linears(graph, statistics, True), Linears(graph, None, True)
+    op, linear, exact = graph.op, Linears(graph, statistics, bits=7), Linears(graph, None, bits=7)
     size, patch, width = config.image_size, config.patch_size, config.hidden_size
     side, embed = size // patch, tower.embeddings.patch_embedding
 

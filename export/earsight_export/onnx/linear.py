@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -47,7 +47,7 @@ class Linears:
 
     graph: Builder
     statistics: Statistics | None
-    bits: int  # Of a weight: 7 or 8.
+    bits: Literal[7, 8]  # Of a weight.
 
     def __call__(
         self, x: str, *layers: nn.Linear, norm: nn.LayerNorm | None = None, centre: bool = True
