@@ -93,7 +93,8 @@ def _fused(graph: Builder, model: SoundModel, theirs: str, sed: SoundModel, ours
         return graph.op("MatMul", scores, where.T.astype(np.float32))
 
     _, *settings = zip(*FUSIONS.values(), strict=True)
-    sed_weight, weight, bias, alone = [np.asarray(each, np.float32) for each in settings]
+    table: np.ndarray = np.array(settings, np.float32)
+    sed_weight, weight, bias, alone = table
     own = graph.op("Gather", ours, columns, axis=1)
     best = log_odds(
         graph.op("ReduceMax", graph.op("Gather", theirs, kinds, axis=1), [2], keepdims=0)
