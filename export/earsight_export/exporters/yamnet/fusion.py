@@ -93,8 +93,7 @@ def _fused(graph: Builder, model: SoundModel, theirs: str, sed: SoundModel, ours
         return graph.op("MatMul", scores, where.T.astype(np.float32))
 
     _, *settings = zip(*FUSIONS.values(), strict=True)
-    table: np.ndarray = np.array(settings, np.float32)
-    sed_weight, weight, bias, alone = table
+    sed_weight, weight, bias, alone = (np.array(each, np.float32) for each in settings)
     own = graph.op("Gather", ours, columns, axis=1)
     best = log_odds(
         graph.op("ReduceMax", graph.op("Gather", theirs, kinds, axis=1), [2], keepdims=0)
@@ -103,6 +102,6 @@ def _fused(graph: Builder, model: SoundModel, theirs: str, sed: SoundModel, ours
         "Sum", graph.op("Mul", log_odds(own), sed_weight), graph.op("Mul", best, weight), bias
     )
     fused = graph.op("Sigmoid", graph.op("Max", both, graph.op("Sub", best, log_odds(alone))))
-    most = graph.op("Add", spread(fused, is_kind), (~is_kind.any(1)).astype(np.float32))
-    least = graph.op("Max", theirs, spread(own, is_named), is_source.any(1).astype(np.float32))
+    most = graph.op("Add", spread(fused, is_kind), np.array(~is_kind.any(1), np.float32))
+    least = graph.op("Max", theirs, spread(own, is_named), np.array(is_source.any(1), np.float32))
     return graph.op("Min", most, least)
