@@ -11,6 +11,7 @@ import h5py
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from earsight import Client, EarsightError
 from earsight_export.bundle.build import Recipe
@@ -18,6 +19,7 @@ from earsight_export.bundle.captioners import carry_over
 from earsight_export.manifest_files import named_files
 from earsight_models.captioners.evaluate import served_inputs
 from earsight_models.captioners.registry import CAPTIONERS, load_any
+from earsight_models.data.features.kinds import GLANCE
 from earsight_models.data.features.store import Store
 from earsight_protos.bundle_pb2 import Manifest
 from earsight_server.errors import BadInput, BadSetup
@@ -183,6 +185,43 @@ def test_a_model_is_not_scored_on_other_features_than_its_own(root, full_models,
     assert Store(tmp_path).kinds == load_any(trained["adl"]).settings.features
 
 
+def test_a_decoder_is_taught_further_on_another_backbone(root, full_models, trained, tmp_path):
+    flags = ["--folder", root / "videos", "--out", tmp_path / "features", "--models", full_models]
+    in_process("features", *flags, "--size", 171)  # Inception-V4, as the bundle has it.
+    flags = ["--features", tmp_path / "features"]
+    start = ["--start-from", trained["scn"], "--steps", 60]
+    in_process("train", "scn", *flags, *start, "--out", tmp_path / "scn")
+    assert load_any(tmp_path / "scn").settings.features.appearance == GLANCE
+    assert in_process("eval", "scn", *flags, "--checkpoint", tmp_path / "scn")["rouge_l"] > 50
+
+
+def test_stills_and_sentences_are_learnt_beside_the_videos(root, features, full_models, tmp_path):
+    Image.fromarray(media.photo("astronaut")).save(tmp_path / "a.jpg")
+    rows = [
+        {"file": "a.jpg", "captions": ["an astronaut smiles"], "licence": "Attribution License"},
+        {"file": "b.jpg", "captions": ["a zebra"], "licence": "Attribution-NonCommercial License"},
+    ]
+    (tmp_path / "stills.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (tmp_path / "said.txt").write_text("A red bus.\r\n\r\na red bus\r\nA giraffe.", "utf-8-sig")
+    shutil.copy(root / "small.json", tmp_path)
+    out = shutil.copytree(features, tmp_path / "features")
+    flags = ["--folder", root / "videos", "--out", out, "--models", full_models]
+    flags += ["--stills", tmp_path / "stills.jsonl", "--sentences", tmp_path / "said.txt"]
+    counts = in_process("features", *flags)
+    assert (counts["train"], counts["stills"], counts["sentences"]) == (6, 1, 2)
+    for kind in CAPTIONERS:
+        in_process(*training(kind, out, tmp_path / kind, 2))
+        words = set(load_any(tmp_path / kind).settings.vocabulary.words)
+        assert words & {"astronaut", "giraffe", "zebra"} == {"astronaut", "giraffe"}
+
+    [vectors] = (out / "sentences").iterdir()
+    vectors.write_bytes(b"")
+    with pytest.raises(BadSetup, match="run `earsight features` again"):
+        Store(out).sentences()
+    with pytest.raises(BadSetup, match="--sentences needs --backbone siglip2"):
+        in_process("features", *flags, "--size", 171)
+
+
 def test_the_papers_birrnn_learns_from_published_features_with_overlapping_events(
     own_full_models, tmp_path
 ):
@@ -229,10 +268,10 @@ def test_a_shipped_captioner_tells_each_event_once_live_or_not(full_client, kind
 
 def test_a_captioners_own_frames_are_computed_only_for_its_captions(full_server, full_client):
     moving = [np.roll(media.photo("chelsea"), 8 * (number % 8 // 4), 1) for number in range(80)]
-    before = full_server.metric("stage_items_total", stage="appearance")
+    before = full_server.metric("stage_items_total", stage="image")
     assert len(told(full_client, media.container("mp4", moving), "adl")) == 1
-    # The proposer's at each of 20 steps; its own once to open, and 4 times to close.
-    assert 20 < full_server.metric("stage_items_total", stage="appearance") - before <= 26
+    # Of 20 changed views, one to open and one to close. The check may look at a box for each.
+    assert 2 <= full_server.metric("stage_items_total", stage="image") - before <= 4
 
 
 def test_offline_the_birrnn_gives_overlapping_events(full_client):

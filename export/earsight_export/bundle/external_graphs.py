@@ -6,10 +6,12 @@ from pathlib import Path
 
 from google.protobuf import json_format
 
+from earsight_export.exporters.appearance import export_appearance
 from earsight_export.manifest_files import file_fields
 from earsight_export.onnx.parity import SAMPLE
 from earsight_models.checkpoint import fingerprint
 from earsight_models.commands.feature_flags import MAX_RATE
+from earsight_models.data.features.kinds import SIGLIP, Appearance
 from earsight_protos.bundle_pb2 import ClipCaptioner, FeatureModel, Manifest
 from earsight_server.errors import BadSetup
 from earsight_server.inference.features import STEP_SECONDS, visual_roles
@@ -42,19 +44,19 @@ def join(description: Path, folder: Path, manifest: Manifest) -> None:
     for role in given.intersection(("sound", "scene")):
         getattr(manifest, role).custom = True
     for model in part.clip_captioners:
-        _complete(model, manifest)
+        _complete(model, folder, manifest)
         add_own(manifest, model)
     require_matching_features(manifest)
     _try(Bundle(folder, manifest), [model.name for model in part.clip_captioners] or [""])
 
 
-def _complete(model: ClipCaptioner, manifest: Manifest) -> None:
+def _complete(model: ClipCaptioner, folder: Path, manifest: Manifest) -> None:
     require_name(model.name)
     model.features.step = model.features.step or STEP_SECONDS
     for features in (model.features, model.proposer_features):
         for field, own in features.ListFields():
             if isinstance(own, FeatureModel) and not own.graph:
-                own.CopyFrom(_bundled(own.name, field.name, manifest))
+                own.CopyFrom(_bundled(own.name, field.name, folder, manifest))
     search, step = model.search, model.features.step
     needs = {
         "appearance or motion features": visual_roles(model.features),
@@ -65,12 +67,13 @@ def _complete(model: ClipCaptioner, manifest: Manifest) -> None:
         raise BadSetup(f"the captioner {model.name} needs {'; and '.join(lacking)}")
 
 
-def _bundled(name: str, role: str, manifest: Manifest) -> FeatureModel:
+def _bundled(name: str, role: str, folder: Path, manifest: Manifest) -> FeatureModel:
     models = [getattr(each.features, role) for each in manifest.clip_captioners]
     known = {m.name: m for m in (*models, getattr(manifest, role, FeatureModel())) if m.graph}
-    if name not in known:
-        raise BadSetup(f"the bundle has no {role} features {name!r}; it has: {', '.join(known)}")
-    return known[name]
+    usual = {each.name: each for each in (SIGLIP, Appearance()) if role == "appearance"}
+    if name not in (names := known | usual):
+        raise BadSetup(f"the bundle has no {role} features {name!r}; it has: {', '.join(names)}")
+    return known[name] if name in known else export_appearance(folder, usual[name])
 
 
 def _try(bundle: Bundle, captioners: list[str]) -> None:

@@ -16,7 +16,7 @@ from earsight_export.onnx.photos import CALIBRATION, CHECK, photos
 from earsight_export.onnx.pooling import pool_in_float
 from earsight_export.onnx.scratch import as_temporary_folder, scratch_in
 from earsight_export.onnx.tracing import stray, trace
-from earsight_models.data.features.kinds import GLANCE, Appearance
+from earsight_models.data.features.kinds import GLANCE, SIGLIP, Appearance
 from earsight_protos.bundle_pb2 import FeatureModel
 from earsight_server.errors import BadSetup
 from earsight_server.runtime.graph import Tensors
@@ -53,7 +53,9 @@ class _Calibration(quantization.CalibrationDataReader):
 
 
 def export_appearance(folder: Path, wanted: Appearance) -> FeatureModel:
-    """A graph that is in the folder already is kept."""
+    """A graph that is in the folder already is kept. SigLIP2 needs none: a bundle has its own."""
+    if wanted == SIGLIP:
+        return FeatureModel(name=wanted.name, size=wanted.size)
     graph = f"{wanted.backbone}-{wanted.size}-{wanted.precision}.onnx"
     model = FeatureModel(
         name=wanted.name, graph=graph, size=wanted.size, precision=wanted.precision

@@ -7,15 +7,17 @@ from pathlib import Path
 
 from earsight_export.manifest_files import keep_only, named_files
 from earsight_export.onnx.scratch import scratch_in
-from earsight_models.checkpoint import fingerprint
+from earsight_models.checkpoint import fingerprint, write_whole
 from earsight_models.data.features.extract import Decoded
-from earsight_models.data.features.kinds import FeatureKinds
-from earsight_protos.bundle_pb2 import FeatureModel, Features
+from earsight_models.data.features.kinds import SIGLIP, FeatureKinds
+from earsight_models.data.features.towers import Towers
+from earsight_protos.bundle_pb2 import FeatureModel, Features, Manifest
 from earsight_server.errors import BadSetup
 from earsight_server.runtime.bundle import Bundle
 from earsight_server.runtime.device import Device
 
 from .appearance import export_appearance
+from .image_text import export_image_text
 from .sound import export_audio
 from .video import export_motion
 
@@ -72,4 +74,17 @@ def extractor(
                     shutil.copyfile(bundle.folder / name, partial / name)
         keep_only(partial, *exported(partial))
         partial.rename(graphs)
-    return Decoded(graphs, *exported(graphs), device)
+    towers = Towers(_with_image_text(out, models), device) if kinds.appearance == SIGLIP else None
+    return Decoded(graphs, *exported(graphs), device, towers)
+
+
+def _with_image_text(out: Path, models: Path) -> Bundle:
+    with suppress(BadSetup):
+        if (bundle := Bundle.open(models)).manifest.HasField("image_text"):
+            return bundle
+    if not (described := out / "image-text/manifest.pb").exists():
+        described.parent.mkdir(exist_ok=True)
+        manifest = export_image_text(described.parent, quantise=True)
+        manifest.target = "cpu"
+        write_whole(described, manifest.SerializeToString())
+    return Bundle(described.parent, Manifest.FromString(described.read_bytes()))

@@ -30,6 +30,10 @@ class BirrnnSettings(CaptionerSettings):
         return (*["glance"] * self.proposer.changes, *sorted({"motion", self.attended}))
 
     @property
+    def reads_motion(self) -> bool:
+        return self.attended == "motion"
+
+    @property
     def contexts(self) -> tuple[str, ...]:
         """The encoders' states that make c."""
         both = ("ahead_last", "back_first") if self.ends == "read" else ("ahead_first", "back_last")

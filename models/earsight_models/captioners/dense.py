@@ -42,7 +42,10 @@ class Scanned:
         network = self._network
         roles, frames = network.read_roles(), network.settings.frames
         clips = [self.streams[at].inputs(roles, steps, frames) for at, steps in spans]
-        return network.stacked(clips) | network.spanned(self._readings, spans)
+        return network.stacked(clips) | self.contexts(spans)
+
+    def contexts(self, spans: Sequence[tuple[int, range]]) -> Batch:
+        return self._network.spanned(self._readings, spans)
 
     def captions(self, spans: Sequence[tuple[int, range]]) -> list[str]:
         return [text for some in batches(spans) for text in self._network.write(self.inputs(some))]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
@@ -26,6 +26,10 @@ class Example:
     @property
     def steps(self) -> range:
         return self.recording.steps(self.event.start, self.event.end)
+
+    def varied(self, rng: np.random.Generator) -> Self:
+        """As it is learnt from, this time."""
+        return self
 
     def mean(self, roles: Sequence[str]) -> np.ndarray:
         steps = slice(self.steps.start, self.steps.stop)

@@ -35,7 +35,7 @@ PAPER_SEARCH = SearchSettings(max_words=30, word_bonus=0, unrepeated=0)
 
 @dataclass(frozen=True)
 class CaptionerSettings:
-    frames: int = 4
+    frames: int = 2  # When it is served, each costs a pass of the backbone.
     embedding: int = 256
     units: int = 256
     dropout: float = 0.3
@@ -50,6 +50,11 @@ class CaptionerSettings:
     def roles(self) -> tuple[str, ...]:
         """The features that it reads."""
         raise NotImplementedError
+
+    @property
+    def reads_motion(self) -> bool:
+        """Whether its decoder does. A sentence has none."""
+        return "motion" in self.roles
 
     def described_search(self) -> Search:
         words = self.vocabulary
@@ -142,7 +147,7 @@ class Captioner(Network[Settings]):
         }
 
     @torch.no_grad()
-    def adopt(self, other: "Captioner[Settings]") -> None:
+    def adopt(self, other: "Captioner[Settings]", with_reduction: bool) -> None:
         """Takes another's weights, and its rows for the words that both know."""
         theirs, numbers = other.state_dict(), other.settings.vocabulary.numbers
         words = self.settings.vocabulary.words
@@ -152,7 +157,7 @@ class Captioner(Network[Settings]):
         for name, value in self.state_dict().items():
             if name.startswith(("embed.", "output.")):
                 value[list(own)] = theirs[name][list(known)].to(value)
-            else:
+            elif with_reduction or not name.startswith("reduction."):
                 value.copy_(theirs[name])
 
 

@@ -1,7 +1,7 @@
 """Reduces wide features to the few directions that tell most about a clip's words.
 
-With a few thousand videos, a decoder that is given all 1536 of Inception's learns slowly, and then
-learns the videos by heart.
+With a few thousand videos, a decoder that is given all of a backbone's units learns slowly, and
+then learns the videos by heart.
 """
 
 from collections.abc import Sequence
@@ -31,12 +31,14 @@ class Reduction(nn.Module):
         vectoriser = TfidfVectorizer(
             analyzer=split_words, sublinear_tf=True, max_features=MAX_WORDS
         )
-        words = torch.tensor(vectoriser.fit_transform(map(" ".join, captions)).toarray()).float()
+        words = vectoriser.fit_transform(map(" ".join, captions))
         x = features - features.mean(0)
         gram = x.T @ x
         ridge = (RIDGE * gram.trace() / len(x) + 1e-6) * torch.eye(len(gram))
-        weights = torch.linalg.solve(gram + ridge, x.T @ (words - words.mean(0)))
-        _, strengths, directions = torch.linalg.svd(x @ weights, full_matrices=False)
+        weights = torch.linalg.solve(gram + ridge, torch.tensor(words.T @ x.numpy()).T.float())
+        # The predictions, x @ weights, have the strengths and directions of this smaller matrix.
+        smaller = torch.linalg.qr(x, mode="r").R @ weights
+        _, strengths, directions = torch.linalg.svd(smaller, full_matrices=False)
         kept = min(len(strengths), self.axes.shape[1])
         # Halfway to whitening, since the weak directions are also the noisy ones.
         axes = (

@@ -1,6 +1,7 @@
 """Trains ADL and SCN, which caption a span from its features alone."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,15 +13,15 @@ from torch import Tensor
 from earsight_models.scores.captions import caption_scores
 
 from .adl import Adl, AdlSettings, Reconstructor
-from .examples import Example, batches, examples_of, torch_seeded, written
-from .network import Batch, Captioner
+from .examples import Example, batches, examples_of, written
+from .network import Captioner
 from .run import Recipe, Run
 from .scn import Scn, ScnSettings
 from .tags import fit_tags, tag_targets
 
 log = logging.getLogger(__name__)
 ADL_RECIPES = {
-    "default": Recipe(epochs=6),
+    "default": Recipe(epochs=3, learning_rate=5e-3, optimiser="muon"),
     "paper": Recipe(
         epochs=500,
         batch=64,
@@ -29,12 +30,19 @@ ADL_RECIPES = {
         patience=20,
         glimpses=0,
         consensus=0,
+        sentences=0,
     ),
 }
 SCN_RECIPES = {
-    "default": Recipe(epochs=4, learning_rate=4e-3),
+    "default": Recipe(epochs=3, learning_rate=5e-3, optimiser="muon"),
     "paper": Recipe(
-        epochs=20, batch=64, learning_rate=2e-4, optimiser="adam", glimpses=0, consensus=0
+        epochs=20,
+        batch=64,
+        learning_rate=2e-4,
+        optimiser="adam",
+        glimpses=0,
+        consensus=0,
+        sentences=0,
     ),
 }
 SITE_RECIPE = Recipe(epochs=30, batch=32)
@@ -48,27 +56,14 @@ def _cider(network: Captioner[Any], examples: Sequence[Example]) -> float:
     return caption_scores(references, written(network, examples))["cider"]
 
 
-def _batch(
-    run: Run, network: Captioner[Any], examples: Sequence[Example], size: int
-) -> tuple[Batch, list[list[int]], list[int]]:
-    """Clips, their captions and their examples' numbers, with the longest caption first."""
-    rng = torch_seeded()
-    drawn = [
-        (*run.drawn(network, examples[number], examples[number].steps, rng), number)
-        for number in rng.integers(len(examples), size=size).tolist()
-    ]
-    captions, clips, numbers = zip(*sorted(drawn, key=lambda each: -len(each[0])), strict=True)
-    return network.stacked(clips), list(captions), list(numbers)
-
-
 def train_adl(run: Run, settings: AdlSettings, reconstruction: float = RECONSTRUCTION) -> Adl:
     settings, train, validate = run.data(settings)
-    network, examples = run.network(Adl, settings, train), examples_of(train)
+    network, examples = run.network(Adl, settings, train), run.examples(train)
     score = partial(_cider, network, examples_of(validate))
     reconstructor = Reconstructor(settings).to(run.device)
 
     def losses(weight: float, size: int) -> dict[str, Tensor]:
-        clip, captions, _ = _batch(run, network, examples, size)
+        clip, captions, _ = run.batch(network, examples, size)
         nll, hidden = network.read(clip, captions)
         if not weight:
             return {"words": nll}
@@ -79,7 +74,8 @@ def train_adl(run: Run, settings: AdlSettings, reconstruction: float = RECONSTRU
 
     run.fit("words", network, train, partial(losses, 0), score)
     recipe = run.recipe
-    if recipe.optimiser == "adamw":
+    if recipe.optimiser in ("adamw", "muon"):
+        run = replace(run, steps=run.steps and math.ceil(run.steps * SECOND_CYCLE))
         epochs, rate = recipe.epochs * SECOND_CYCLE, recipe.learning_rate * SECOND_CYCLE
         recipe = replace(recipe, epochs=epochs, learning_rate=rate)
     dual = partial(losses, reconstruction)
@@ -94,23 +90,27 @@ def train_scn(run: Run, settings: ScnSettings) -> Scn:
             log.warning("No training video has any sound, so this SCN will not listen.")
             settings = replace(settings, audio="none")
     settings, train, validate = run.data(settings)
-    network, examples = run.network(Scn, settings, train).eval(), examples_of(train)
+    network, examples = run.network(Scn, settings, train).eval(), run.examples(train)
     images, sounds = [], []
     for batch in batches(examples):
         clip = network.stacked([each.inputs(network) for each in batch])
         images.append(network.image(clip))
         sounds.append(clip.get("audio", images[-1][:, :0]))
-    audio = torch.cat(sounds)
+    filmed = len(examples) - len(run.sentences)
+    audio = torch.cat(sounds)[:filmed]
     network.fit_audio(audio)
     muted = max(MIN_SILENT - float((~audio.any(1)).float().mean()), 0)
     targets = tag_targets([each.event.captions for each in examples], settings.tags)
     tags = fit_tags(network.tagger, torch.cat(images), targets.to(run.device))
 
     def losses(size: int) -> dict[str, Tensor]:
-        clip, captions, numbers = _batch(run, network, examples, size)
+        clip, captions, numbers = run.batch(network, examples, size)
         if "audio" in clip:
             clip["audio"][torch.rand(size) < muted] = 0
-        return {"words": network.read(clip | {"tags": tags[numbers]}, captions)[0]}
+        # A sentence's features are drawn afresh, so the tagger itself has not seen them.
+        is_new = torch.tensor(numbers, device=run.device)[:, None] >= filmed
+        given = torch.where(is_new, network.tagger(network.image(clip)).sigmoid(), tags[numbers])
+        return {"words": network.read(clip | {"tags": given}, captions)[0]}
 
     run.fit("words", network, train, losses, partial(_cider, network, examples_of(validate)))
     return network

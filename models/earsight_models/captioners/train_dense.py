@@ -1,8 +1,9 @@
-"""Trains the Bi-RRNN's encoders and decoder together."""
+"""Trains the Bi-RRNN: its encoders and decoder together, or its decoder alone."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from statistics import harmonic_mean
 
@@ -26,14 +27,14 @@ from earsight_server.inference.features import STEP_SECONDS
 from earsight_server.pipeline.video.overlapping import anchor_steps
 
 from .birrnn import Birrnn, BirrnnSettings, Reading
-from .dense import scanned, true_span_captions
-from .examples import Example, sampled_rows, torch_seeded
+from .dense import STREAMS_AT_ONCE, Scanned, scanned, true_span_captions
+from .examples import Example, batches, glimpse, sampled_rows, torch_seeded
 from .run import Recipe, Run
-from .streams import are_clips, fixed_streams, random_streams
+from .streams import CLIPS_IN_A_STREAM, are_clips, fixed_streams, joined, random_streams
 
 log = logging.getLogger(__name__)
 RECIPES = {
-    "default": Recipe(epochs=5, learning_rate=6e-3),
+    "default": Recipe(epochs=3, learning_rate=6e-3, optimiser="muon"),
     "paper": Recipe(
         epochs=100,
         batch=32,
@@ -42,6 +43,7 @@ RECIPES = {
         patience=10,
         glimpses=0,
         consensus=0,
+        sentences=0,
     ),
 }
 PROPOSAL_WEIGHT = 0.5
@@ -54,7 +56,8 @@ THRESHOLDS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0
 
 
 def train_birrnn(run: Run, settings: BirrnnSettings, proposer: Proposer | None = None) -> Birrnn:
-    """Given a proposer, the encoders start from it, and keep its sense of when an event begins."""
+    """Given a proposer, the encoders start from it, and keep its sense of when an event begins.
+    Cuts between clips teach trained encoders nothing, so there only the decoder learns."""
     settings, train, validate = run.data(settings)
     if settings.features.step != STEP_SECONDS:
         raise BadSetup(f"the Bi-RRNN needs features at {1 / STEP_SECONDS:g} steps a second")
@@ -65,11 +68,10 @@ def train_birrnn(run: Run, settings: BirrnnSettings, proposer: Proposer | None =
         log.info("These events are too long for the proposer's anchors, so the encoders are new.")
         proposer = None
     network = _network(run, settings, train, seconds, proposer)
-    losses = _Losses(run, network, sample, proposer)
     validation = fixed_streams(validate)
     references = [event.captions for stream in validation for event in stream.events]
 
-    def batch_losses(size: int) -> dict[str, Tensor]:
+    def joint_losses(losses: _Losses, size: int) -> dict[str, Tensor]:
         rng, streams, captions = torch_seeded(), [], 0
         for stream in random_streams(train, clips, MAX_STEPS, rng):
             streams.append(stream)
@@ -81,7 +83,11 @@ def train_birrnn(run: Run, settings: BirrnnSettings, proposer: Proposer | None =
     def score() -> float:
         return caption_scores(references, true_span_captions(network, validation))["cider"]
 
-    run.fit("joint", network, train, batch_losses, score, bool(proposer))
+    if is_joint := not (clips and (proposer or run.start)):
+        joint = partial(joint_losses, _Losses(run, network, sample, proposer))
+        run.fit("joint", network, train, joint, score, bool(proposer))
+    if run.sentences or not is_joint:
+        run.fit("words", network, train, _decoder_losses(run, network, train), score)
     own = replace(network.settings.proposer, span_threshold=_best_threshold(network, validation))
     network.settings = replace(network.settings, proposer=own)
     return network
@@ -111,6 +117,33 @@ def _network(
     network = run.network(Birrnn, replace(settings, proposer=own), train)
     network.proposer.fit_components(sampled_rows(train, "motion"), run.seed)
     return network
+
+
+def _decoder_losses(
+    run: Run, network: Birrnn, train: Sequence[Recording]
+) -> Callable[[int], dict[str, Tensor]]:
+    """The encoders read each event once, beforehand. A sentence borrows any event's states."""
+    rng, examples, parts = np.random.default_rng(run.seed), run.examples(train), []
+    clips = are_clips(train)
+    for some in batches(train, STREAMS_AT_ONCE * (CLIPS_IN_A_STREAM if clips else 1)):
+        streams = [joined(own, rng) for own in batches(some, CLIPS_IN_A_STREAM)] if clips else some
+        read = Scanned(network.eval(), streams)
+        spans = [
+            (at, glimpse(steps, rng) if rng.random() < run.recipe.glimpses else steps)
+            for at, steps in read.true_spans()
+        ]
+        parts.append(read.contexts(spans))
+    contexts = {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
+    filmed = len(examples) - len(run.sentences)
+
+    def losses(size: int) -> dict[str, Tensor]:
+        clip, captions, numbers = run.batch(network, examples, size)
+        own = torch.tensor(numbers)
+        own = torch.where(own < filmed, own, torch.randint_like(own, filmed))
+        clip |= {name: states[own] for name, states in contexts.items()}
+        return {"words": network.read(clip, captions)[0]}
+
+    return losses
 
 
 class _Losses:

@@ -13,6 +13,7 @@ from earsight_models.checkpoint import fingerprint
 from earsight_models.data.features.kinds import (
     GLANCE,
     ROLES,
+    SIGLIP,
     Appearance,
     Audio,
     FeatureKinds,
@@ -37,10 +38,11 @@ class Preset:
     size: int = Appearance.size
     precision: Precision = Appearance.precision
     frames_per_step: int = 0  # The C3D's own.
+    embedded: bool = False  # SigLIP2, unless a flag asks for anything of the backbone.
 
 
 PRESETS = {
-    "default": Preset(),
+    "default": Preset(embedded=True),
     "adl": Preset(("appearance",), rate=4, size=299, precision="fp32"),
     "birrnn": Preset(("motion",)),
     "scn": Preset(
@@ -55,7 +57,7 @@ PRESETS = {
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("features, in place of the preset's").add_argument
-    add("--backbone", metavar="NAME", help="a timm model")
+    add("--backbone", metavar="NAME", help="a timm model, or siglip2")
     add("--size", type=int, metavar="PX", help="the width and height of the backbone's input")
     add("--precision", choices=get_args(Precision), help="the backbone's")
     add("--rate", type=float, metavar="N", help="steps a second")
@@ -99,6 +101,11 @@ def chosen(
 
 
 def _appearance(args: argparse.Namespace, preset: Preset) -> Appearance:
+    tuned = args.size or args.precision
+    if args.backbone == SIGLIP.backbone and tuned:
+        raise BadSetup(f"{SIGLIP.backbone} has the bundle's size and precision, and no other")
+    if args.backbone == SIGLIP.backbone or (preset.embedded and not (args.backbone or tuned)):
+        return SIGLIP
     name, size = args.backbone or preset.backbone, args.size or preset.size
     if not any(name in (full, full.split(".")[0]) for full in timm.list_pretrained()):
         raise BadSetup(f"timm has no pretrained model {name!r}")

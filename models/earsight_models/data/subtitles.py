@@ -17,11 +17,15 @@ MARKUP = re.compile(r"</?[a-zA-Z0-9][^<>]*>|\{\\[^{}]*\}")
 CUE = re.compile(r"^[^\w\n]*\d.*-->.*\n.*\S", re.MULTILINE)
 
 
-def read_cues(path: Path) -> list[Event]:
+def read_text(path: Path) -> str:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig")
     except UnicodeError as error:
         raise BadInput(f"{path} is not UTF-8 text: save it as that") from error
+
+
+def read_cues(path: Path) -> list[Event]:
+    text = read_text(path)
     # FFmpeg takes a line of spaces for text, and so would join two cues.
     text = "\n".join(line.strip() for line in text.strip().split("\n")) + "\n"
     with av.open(io.BytesIO(text.encode()), "r", FORMATS[path.suffix.lower()]) as container:

@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+STILLS = "stills"  # In place of a split: photographs, which are learnt beside "train".
 SPLITS = ("train", "validate", "test")
 SUFFIXES = ".3gp .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv"
 HELD_OUT = 0.1  # For each of "validate" and "test", where no split is given.

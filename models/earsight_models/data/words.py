@@ -37,10 +37,10 @@ class Vocabulary:
         special = {self.start, self.unknown, self.padding} - {self.end}
         return sorted(self.numbers[word] for word in special if word in self.numbers)
 
-    def extended(self, captions: Iterable[str], min_count: int) -> Self:
+    def extended(self, captions: Iterable[str], min_count: int, most: int | None = None) -> Self:
         """New words come last, the most frequent first."""
         counts = Counter(word for caption in captions for word in split_words(caption))
-        new = [w for w, n in counts.most_common() if n >= min_count and w not in self.numbers]
+        new = [w for w, n in counts.most_common(most) if n >= min_count and w not in self.numbers]
         return replace(self, words=(*self.words, *new))
 
     def encode(self, caption: str, max_words: int) -> list[int]:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import partial
 from statistics import mean
 from typing import Any, Literal
 
@@ -20,7 +21,7 @@ from .resuming import SCORE, Phase
 log = logging.getLogger(__name__)
 REPORTS = 20
 SAVE_SECONDS = 60
-Optimiser = Literal["adamw", "adam", "adadelta"]
+Optimiser = Literal["adamw", "muon", "adam", "adadelta"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Schedule:
     batch: int
     learning_rate: float
     weight_decay: float = 0.05
-    # AdamW's rate goes through one cycle. The others keep theirs, and have no decay.
+    # With AdamW and Muon, the rate goes through one cycle. The others keep it, and have no decay.
     optimiser: Optimiser = "adamw"
     report_every: int = 0  # In steps. Zero gives REPORTS in all.
     patience: float = math.inf  # How many reports may pass without a better score.
@@ -54,8 +55,10 @@ def fit(
     """Minimises the sum of `losses(batch size)`. Given a `score`, it keeps the weights with the
     highest. Given a `phase`, it goes on exactly where it was stopped, if the losses take all
     their randomness from torch."""
-    optimiser, rate = _optimiser(network, plan)
-    kept: dict[str, Any] = {"network": network, "optimiser": optimiser, "rate": rate}
+    rates = _rates(network, plan)
+    kept: dict[str, Any] = {"network": network}
+    for name, rate in rates.items():
+        kept |= {f"{name}optimiser": rate.optimizer, f"{name}rate": rate}
     record = _Record()
     if phase and (state := phase.load()):
         for name, part in kept.items():
@@ -71,11 +74,12 @@ def fit(
         record.step += 1
         network.train()
         parts = losses(plan.batch)
-        optimiser.zero_grad()
+        network.zero_grad()
         torch.stack(list(parts.values())).sum().backward()
         nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-        optimiser.step()
-        rate.step()
+        for rate in rates.values():
+            rate.optimizer.step()
+            rate.step()
         for name, loss in parts.items():
             recent[name].append(loss.item())
             if not math.isfinite(recent[name][-1]):
@@ -104,16 +108,33 @@ def has_bf16() -> bool:
     return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 
-def _optimiser(
-    network: nn.Module, plan: Schedule
-) -> tuple[torch.optim.Optimizer, torch.optim.lr_scheduler.LRScheduler]:
-    rates, weights = torch.optim.lr_scheduler, network.parameters()
-    if plan.optimiser == "adamw":
-        adamw = torch.optim.AdamW(weights, weight_decay=plan.weight_decay, fused=True)
-        return adamw, rates.OneCycleLR(adamw, plan.learning_rate, plan.steps, pct_start=0.15)
-    kind = torch.optim.Adam if plan.optimiser == "adam" else torch.optim.Adadelta
-    optimiser = kind(weights, plan.learning_rate)
-    return optimiser, rates.ConstantLR(optimiser, factor=1)
+def _rates(network: nn.Module, plan: Schedule) -> dict[str, torch.optim.lr_scheduler.LRScheduler]:
+    """Each holds its optimiser. They are named as a saved run has them."""
+    rates, weights = torch.optim.lr_scheduler, list(network.parameters())
+    if plan.optimiser in ("adam", "adadelta"):
+        kind = torch.optim.Adam if plan.optimiser == "adam" else torch.optim.Adadelta
+        return {"": rates.ConstantLR(kind(weights, plan.learning_rate), factor=1)}
+    cycle = partial(
+        rates.OneCycleLR, max_lr=plan.learning_rate, total_steps=plan.steps, pct_start=0.15
+    )
+    matrices = _hidden_matrices(network) if plan.optimiser == "muon" else []
+    rest = [each for each in weights if not any(each is matrix for matrix in matrices)]
+    found = {"": cycle(torch.optim.AdamW(rest, weight_decay=plan.weight_decay, fused=True))}
+    if matrices:
+        muon = torch.optim.Muon(
+            matrices, weight_decay=plan.weight_decay, adjust_lr_fn="match_rms_adamw"
+        )
+        found["muon "] = cycle(muon)
+    return {**found}
+
+
+def _hidden_matrices(network: nn.Module) -> list[nn.Parameter]:
+    """Muon does not suit the tables that have a row for each word."""
+    return [
+        weight
+        for name, weight in network.named_parameters()
+        if weight.ndim == 2 and not name.endswith(("embed.weight", "output.weight"))
+    ]
 
 
 def _judge(network: nn.Module, score: Callable[[], float], record: _Record) -> float:

@@ -1,5 +1,5 @@
 """The networks whose features the proposer and the small captioners read: Inception-V4 for
-appearance, C3D for motion, and for some captioners one for audio."""
+appearance, C3D for motion, and for some captioners SigLIP2, or one for audio."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,12 +10,16 @@ from earsight_protos.bundle_pb2 import ClipCaptioner, FeatureModel, Features, Ma
 from earsight_server.runtime.bundle import Bundle
 from earsight_server.runtime.device import Claim, Device
 from earsight_server.runtime.engine import Engine, Model
-from earsight_server.runtime.graph import Infer
+from earsight_server.runtime.graph import Infer, Tensors
 from earsight_server.runtime.runner import Charge
 from earsight_server.runtime.scheduler import Priority
 
+from .image_text import ImageText
+
 STEP_SECONDS = 0.5
 CLIP_FRAMES = 16
+# The appearance that has no graph of its own: it is the vector of the bundle's `image_text`.
+EMBEDDING = "siglip2@224"
 VISUAL_ROLES = ("appearance", "motion")
 MEMORY_SHARE = 0.15  # For each visual role, of the device's memory that the weights leave.
 BUSY_LOOKS = 1.3  # How often a busy camera's view changes, in a second.
@@ -49,7 +53,12 @@ def proposer_features(manifest: Manifest, captioner: ClipCaptioner | None = None
 
 
 def visual_roles(features: Features) -> list[str]:
-    return [role for role in VISUAL_ROLES if getattr(features, role).graph]
+    return [role for role in VISUAL_ROLES if source_of(getattr(features, role))]
+
+
+def source_of(model: FeatureModel) -> str:
+    """What computes it: its graph's path, or else `EMBEDDING`. Empty if there is no such model."""
+    return model.graph or model.name
 
 
 class FeatureNetworks(Model):
@@ -77,10 +86,17 @@ class FeatureNetworks(Model):
             self._graphs[model.graph] = engine.share(model.graph, "audio")
         default = engine.manifest.appearance.graph, engine.manifest.motion.graph
         self._default, self._batch = [self._graphs[each] for each in default if each], engine.batch
+        self._engine = engine
 
     def callers(self, priority: Priority, charge: Charge | None = None) -> dict[str, Infer]:
-        """By the path of each graph."""
-        return {path: each.runner.caller(priority, charge) for path, each in self._graphs.items()}
+        """By `source_of` each model."""
+
+        def embed(item: Tensors) -> Tensors:
+            [vector] = self._engine.model(ImageText).see([item["pixels"]], priority, charge)
+            return {"features": vector}
+
+        own = {path: each.runner.caller(priority, charge) for path, each in self._graphs.items()}
+        return own | {EMBEDDING: embed}
 
     def try_out(self) -> None:
         for each in self._default:

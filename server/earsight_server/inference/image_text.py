@@ -1,14 +1,16 @@
 """The model that says how well any words fit a picture."""
 
+import threading
 import weakref
 from collections.abc import Sequence
+from concurrent.futures import Future
 
 import numpy as np
 
 from earsight_server.runtime.bundle import Bundle
 from earsight_server.runtime.device import Claim, Device
 from earsight_server.runtime.engine import Engine, Model
-from earsight_server.runtime.graph import Graph
+from earsight_server.runtime.graph import Graph, Tensors
 from earsight_server.runtime.runner import Charge
 from earsight_server.runtime.scheduler import Priority
 
@@ -52,19 +54,22 @@ class ImageText(Model):
         self._graph = Graph(engine.bundle.path(model.image_graph), device := engine.part("image"))
         self._runner = engine.runner("image", self._graph.batch, device.batch, device)
         self._runner.warm_up(self._graph.blank(), device.buckets)
-        self._seen: dict[int, np.ndarray] = {}  # By the identity of pixels that still exist.
+        self._seen: dict[int, Future[Tensors]] = {}  # By the identity of pixels that still exist.
+        self._asking = threading.Lock()
 
     def see(
         self, crops: Sequence[np.ndarray], priority: Priority, charge: Charge | None = None
     ) -> np.ndarray:
         """(size, size, 3) uint8 crops -> (crops, units), each of length 1. An array is seen only
         once, so a captioner and its check share one pass over `Picture.rgb`."""
-        new = [crop for crop in crops if id(crop) not in self._seen]
-        seen = self._runner.map([{"pixels": crop} for crop in new], priority, charge)
-        for crop, outputs in zip(new, seen, strict=True):
-            self._seen[id(crop)] = outputs["vector"]
-            weakref.finalize(crop, self._seen.pop, id(crop), None)
-        return np.array([self._seen[id(crop)] for crop in crops])
+        with self._asking:
+            new = {id(crop): crop for crop in crops if id(crop) not in self._seen}
+            for key, crop in new.items():
+                self._seen[key] = self._runner.submit({"pixels": crop}, priority)
+                weakref.finalize(crop, self._seen.pop, key)
+        if charge and new:
+            charge(self.cost * len(new))
+        return np.array([self._seen[id(crop)].result()["vector"] for crop in crops])
 
     def knows(self, text: str) -> bool:
         """Whether the export stored its vector, so that reading it loads nothing."""
@@ -84,5 +89,10 @@ class ImageText(Model):
         self._runner.measure(self._graph.blank(), self._graph.device.batch)
 
     @property
+    def cost(self) -> float:
+        """The seconds that one crop takes."""
+        return self._runner.cost
+
+    @property
     def camera_cost(self) -> float:
-        return BUSY_CROPS * self._runner.cost
+        return BUSY_CROPS * self.cost

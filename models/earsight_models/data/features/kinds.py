@@ -30,6 +30,8 @@ class Appearance:
 
 # A proposer needs only to see change, at every step, and this costs a third of the native size.
 GLANCE = Appearance(size=171)
+# The vector of a bundle's image-text model, in whichever precision that bundle has it.
+SIGLIP = Appearance("siglip2", 224, units=768)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.progress import track
 
 from earsight_models.checkpoint import fingerprint, write_whole
-from earsight_models.data.video import SPLITS, Event, Video
+from earsight_models.data.video import SPLITS, STILLS, Event, Video
 from earsight_models.data.words import split_words
 from earsight_server.errors import BadInput, BadSetup
 from earsight_server.inference.small_captioners.inputs import clip_inputs, steps_of
@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 FORMAT = 1
 INDEX, SKIPPED = "earsight-features.json", "earsight-skipped.txt"
 SKIPS_SHOWN, REPORT_EVERY = 10, 500
+SENTENCES_IN_A_FILE = 500
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Index:
     format: int
     kinds: FeatureKinds
     videos: tuple[Entry, ...]
+    sentences: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,15 @@ class Store:
             raise BadInput(f"{self.folder} has no {name} videos")
         return [self._recording(each, kinds) for each in self._index.videos if each.split == name]
 
+    def sentences(self) -> dict[str, np.ndarray]:
+        """Captions that have no picture, each with its vector from the text tower."""
+        found: dict[str, np.ndarray] = {}
+        for path, texts in _sentence_files(self.folder, self._index.sentences).items():
+            if (vectors := _stored_vectors(path)) is None:
+                raise BadSetup(f"{path} is missing or damaged: run `earsight features` again")
+            found.update(zip(texts, vectors, strict=True))
+        return found
+
     def _recording(self, entry: Entry, kinds: FeatureKinds) -> Recording:
         # Mapped, and not read: a whole data set may be larger than the memory.
         try:
@@ -128,6 +139,30 @@ def _network(folder: Path, name: str) -> Path:
     return folder / "networks" / f"{name}.safetensors"
 
 
+def _sentence_files(folder: Path, sentences: Sequence[str]) -> dict[Path, Sequence[str]]:
+    starts = range(0, len(sentences), SENTENCES_IN_A_FILE)
+    parts = (tuple(sentences[at : at + SENTENCES_IN_A_FILE]) for at in starts)
+    return {folder / "sentences" / f"{fingerprint(repr(p).encode())}.safetensors": p for p in parts}
+
+
+def _stored_vectors(path: Path) -> np.ndarray | None:
+    try:
+        return safetensors.numpy.load_file(path)["vectors"]
+    except (FileNotFoundError, safetensors.SafetensorError):
+        return None
+
+
+def fill_sentences(
+    folder: Path, sentences: Sequence[str], read: Callable[[Sequence[str]], np.ndarray]
+) -> None:
+    """Computes the vectors that the folder lacks. `fill` then lists the sentences."""
+    done = 0
+    for path, texts in _sentence_files(folder, sentences).items():
+        if _stored_vectors(path) is None:
+            write_whole(path, safetensors.numpy.save({"vectors": read(texts)}))
+        log.info("features of %d of %d sentences", done := done + len(texts), len(sentences))
+
+
 def fill(
     folder: Path,
     videos: Sequence[Video],
@@ -135,6 +170,7 @@ def fill(
     kinds: FeatureKinds,
     networks: dict[str, bytes],
     workers: int,
+    sentences: Sequence[str] = (),
 ) -> dict[str, int]:
     """Computes what the folder lacks. Returns how many videos each split has, and the skipped."""
     parts: dict[str, list[Video]] = {}
@@ -164,9 +200,11 @@ def fill(
         raise BadInput("none of the videos can be used")
     for name, content in networks.items():
         write_whole(_network(folder, name), content)
-    write_whole(folder / INDEX, TypeAdapter(Index).dump_json(Index(FORMAT, kinds, tuple(found))))
+    index = Index(FORMAT, kinds, tuple(found), tuple(sentences))
+    write_whole(folder / INDEX, TypeAdapter(Index).dump_json(index))
     counts = Counter(entry.split for entry in found)
-    return {split: counts[split] for split in SPLITS} | {"skipped": len(skipped)}
+    others = +Counter({STILLS: counts[STILLS], "sentences": len(sentences)})
+    return {**{split: counts[split] for split in SPLITS}, **others, "skipped": len(skipped)}
 
 
 def _entries(

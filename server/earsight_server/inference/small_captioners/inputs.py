@@ -18,12 +18,16 @@ def steps_of(
     return range(first, after) or range(max(first - 1, 0), max(first, 1))
 
 
+def spaced(steps: range, most: int) -> list[int]:
+    count = min(len(steps), most)
+    return [steps[(2 * i + 1) * len(steps) // (2 * count)] for i in range(count)]
+
+
 def clip_inputs(
     features: Callable[[str, int], np.ndarray], roles: Iterable[str], steps: range, frames: int
 ) -> dict[str, np.ndarray]:
     """At most `frames` of the steps, evenly spaced, and then zeros. `mask` is 1 for a real step."""
-    count = min(len(steps), frames)
-    chosen = [steps[(2 * i + 1) * len(steps) // (2 * count)] for i in range(count)]
+    count = len(chosen := spaced(steps, frames))
     inputs = {"mask": (np.arange(frames) < count).astype(np.float32)}
     for role in roles:
         rows = [features(role, step) for step in chosen]

@@ -8,7 +8,7 @@ import numpy as np
 
 from earsight_protos.bundle_pb2 import Features
 from earsight_server.config.tuning import TUNING, Tuning
-from earsight_server.inference.features import CLIP_FRAMES, NOTHING, Look, Observation
+from earsight_server.inference.features import CLIP_FRAMES, NOTHING, Look, Observation, source_of
 from earsight_server.pipeline.view import CLEAR, View
 from earsight_server.runtime.graph import Infer
 
@@ -24,9 +24,9 @@ class FeatureExtractor:
         lazy: bool = False,
         tuning: Tuning = TUNING,
     ) -> None:
-        """`graphs` are by path. A feature that has no graph is empty. If `lazy`, so is the
+        """`graphs` are by `source_of`. A feature that has none is empty. If `lazy`, so is the
         appearance, and a frame costs nothing unless its look is asked for."""
-        self._appearance_of = graphs.get(features.appearance.graph)
+        self._appearance_of = graphs.get(source_of(features.appearance))
         self._motion_of = graphs.get(features.motion.graph)
         self._size, self._lazy = features.appearance.size, lazy
         self._look: Look = NOTHING.copy

@@ -21,33 +21,36 @@ from .captioner import Captioner, Draft
 
 
 class CheckedCaptioner(Captioner):
-    """A caption that is of no one frame is checked against the frame at which its event opened."""
+    """A draft is checked against its picture. Overlapping events have none, and pass unchecked."""
 
     def __init__(self, captioner: Captioner, context: StreamContext) -> None:
         self._captioner, self._context = captioner, context
         self.proposer, self.features = captioner.proposer, captioner.features
         self.tracks, self.own_backlog = captioner.tracks, captioner.own_backlog
-        self._latest: Picture | None = None
-        self._openings: dict[int, Picture | None] = {}
+        self._openings: dict[int, tuple[Picture, Evidence]] = {}
         # A view that comes back is given the same draft, and so the same words at no cost.
         self._checked: WeakKeyDictionary[Future[str], str] = WeakKeyDictionary()
 
     def observe(
         self, step: Step, seen: Observation, state: np.ndarray, opened: Opened | None
     ) -> None:
-        # Overlapping events are all found at the end, when their frames have gone.
-        self._latest = None if self._context.config.overlapping else step.picture
         self._captioner.observe(step, seen, state, opened)
 
     def caption(self, event: Opened) -> Draft:
         draft = self._captioner.caption(event)
         if not draft.picture:
-            self._openings[event.key] = self._latest
-        return self._with_check(draft, self._latest, self._context.priority)
+            return draft
+        evidence = self._evidence(draft.picture, self._context.priority)
+        self._openings[event.key] = draft.picture, evidence
+        return draft._replace(wait=partial(self._wait, evidence))
 
     def revise(self, event: Closed) -> Draft | None:
-        opening, draft = self._openings.pop(event.key, None), self._captioner.revise(event)
-        return draft and self._with_check(draft, opening, Priority.BACKGROUND)
+        opening, evidence = self._openings.pop(event.key, (None, None))
+        if not ((draft := self._captioner.revise(event)) and draft.picture):
+            return draft
+        if not evidence or draft.picture is not opening:
+            evidence = self._evidence(draft.picture, Priority.BACKGROUND)
+        return draft._replace(wait=partial(self._wait, evidence))
 
     def withdraw(self) -> None:
         self._captioner.withdraw()
@@ -58,20 +61,12 @@ class CheckedCaptioner(Captioner):
     def restart(self) -> None:
         self._captioner.restart()
 
-    def _with_check(self, draft: Draft, otherwise: Picture | None, priority: Priority) -> Draft:
-        if not (picture := draft.picture or otherwise):
-            return draft
-        return draft._replace(wait=partial(self._wait, picture, priority))
+    def _evidence(self, picture: Picture, priority: Priority) -> Evidence:
+        context = self._context
+        charge = context.state.usage.charge
+        return Evidence(context.engine, picture, priority, charge, context.tuning.grounding)
 
-    def _wait(self, picture: Picture, priority: Priority, text: Future[str]) -> str:
+    def _wait(self, evidence: Evidence, text: Future[str]) -> str:
         if text not in self._checked:
-            context = self._context
-            evidence = Evidence(
-                context.engine,
-                picture,
-                priority,
-                context.state.usage.charge,
-                context.tuning.grounding,
-            )
-            self._checked[text] = CaptionCheck(evidence, context.tuning.check).awaited(text)
+            self._checked[text] = CaptionCheck(evidence, self._context.tuning.check).awaited(text)
         return self._checked[text]
