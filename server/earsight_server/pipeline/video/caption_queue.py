@@ -23,6 +23,7 @@ class CaptionQueue:
         self._count_stale = metrics.drops.labels("stale_caption").inc
         self._worker = Worker(emitter.live, MAX_WAITING, self._count_stale)
         self._repeats = RepeatMerger(emitter.new_id)
+        self._stand_ins: dict[int, str] = {}  # Who wrote each open caption, by its id.
 
     def add(self, changes: Iterable[Opened | Closed]) -> None:
         self._worker.check()
@@ -55,12 +56,16 @@ class CaptionQueue:
     def _open(self, event: Opened, draft: Draft) -> None:
         if text := self._text(draft):
             for caption in self._repeats.opened(event, text):
+                caption.captioner = self._stand_ins[caption.id] = draft.stand_in
                 self._emitter.emit(caption, draft.picture)
                 self._emitter.observe_lag("caption", event.start)
 
     def _close(self, event: Closed, revision: Draft | None) -> None:
         revised = self._text(revision)
         for caption in self._repeats.closed(event, revised):
-            self._emitter.emit(
-                caption, revision.picture if revision and caption.text == revised else None
+            used, stand_in = (
+                revision if caption.text == revised else None,
+                self._stand_ins.pop(caption.id),
             )
+            caption.captioner = used.stand_in if used else stand_in
+            self._emitter.emit(caption, used.picture if used else None)

@@ -21,9 +21,10 @@ class Draft(NamedTuple):
     """A caption that has been asked for."""
 
     text: Future[str]
-    picture: Picture | None = None  # The one frame that it is of, if there is one.
+    picture: Picture | None = None  # The frame that it is checked against, and shown with.
     # Gives the words to tell. It is called on the caption queue's worker, and may do work there.
     wait: Callable[[Future[str]], str] = Future.result
+    stand_in: str = ""  # The captioner that writes it, if that is not the stream's own.
 
 
 class Captioner(ABC):

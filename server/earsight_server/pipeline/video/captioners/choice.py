@@ -1,6 +1,7 @@
 """Gives a stream the captioner that it has named."""
 
 from earsight_server.inference.small_captioners.model import SmallCaptioners
+from earsight_server.inference.small_captioners.stand_in import StandIn
 from earsight_server.pipeline.track import StreamContext
 
 from .captioner import Captioner
@@ -12,6 +13,11 @@ UNCHECKED = "vlm-stock"  # It is there to show the model as its makers ship it.
 
 
 def open_captioner(name: str, context: StreamContext) -> Captioner:
-    is_small = name in context.engine.model(SmallCaptioners).by_name
-    captioner = (ClipFeatureCaptioner if is_small else KeyframeCaptioner)(name, context)
-    return captioner if name == UNCHECKED else CheckedCaptioner(captioner, context)
+    if name in context.engine.model(SmallCaptioners).by_name:
+        return CheckedCaptioner(ClipFeatureCaptioner(name, context), context)
+    if name == UNCHECKED:
+        return KeyframeCaptioner(name, context, None)
+    # A file waits for the VLM, so that it always gives the same events.
+    stand_in = context.engine.model(StandIn)
+    own = KeyframeCaptioner(name, context, stand_in if context.live and stand_in.name else None)
+    return CheckedCaptioner(own, context)
