@@ -13,7 +13,7 @@ class SearchTuning:
     least_meaning: float = 0.7  # The cosine at which a caption or speech means the query.
     # The cosine at which a word may stand for its wider kind, as "kitten" does for "cat".
     least_kinship: float = 0.75
-    least_sound: float = 0.5  # And at which a query may mean the sound whose name is nearest.
+    least_sound: float = 0.6  # And at which a query may mean the sound whose name is nearest.
     # What the rank adds to the picture's log odds.
     rival_weight: float = -0.3  # Some pictures fit all words well.
     meaning_weight: float = 4.0

@@ -18,7 +18,7 @@ from earsight_server.runtime.engine import Engine
 from earsight_server.runtime.scheduler import Priority
 
 from .selection import all_of, any_of, with_words
-from .synonyms import other_words
+from .synonyms import NOISES, other_words
 from .tags import phrase_tag
 from .vectors import Vector
 
@@ -72,7 +72,9 @@ async def read_query(text: str, manifest: Manifest, embed: Embed, tuning: Search
     if manifest.HasField("sentence_encoder"):
         labels = SoundLabels(manifest.sound, manifest.taught, pb.SoundOptions())
         kinds = [(w, label) for w in words if not (n := read_noun(w)).exact for label in n.labels]
-        texts = [text, *(each for pair in kinds for each in pair), *labels.names, *VOCABULARY]
+        heard = {word: name for name in labels.names for word in NOISES.get(name, ())}
+        heard |= {name: name for name in labels.names}
+        texts = [text, *(each for pair in kinds for each in pair), *heard, *VOCABULARY]
         vectors = dict(
             zip(texts, await embed("sentence_encoder", texts, Priority.LIVE), strict=True)
         )
@@ -80,12 +82,12 @@ async def read_query(text: str, manifest: Manifest, embed: Embed, tuning: Search
         for word, label in kinds:
             if vectors[word] @ vectors[label] >= tuning.least_kinship:
                 choices[word] += other_words(label)
-        # Things are rivals, or a rabbit would be taken for the nearest sound, which is "Dog".
-        likeness = {name: vectors[name] @ vectors[text] for name in (*VOCABULARY, *labels.names)}
-        nearest = max(labels.names, key=likeness.__getitem__)
+        # Things are rivals, or a cat would be taken for the nearest sound, which is "Dog".
+        likeness = {name: vectors[name] @ vectors[text] for name in (*VOCABULARY, *heard)}
+        nearest = max(heard, key=likeness.__getitem__)
         least = max(tuning.least_sound, max(likeness.values()) - TIE)
         if len(words) <= NAME_WORDS and likeness[nearest] >= least:
-            sounds = [phrase_tag("sound", each) for each in _same_source(labels, nearest)]
+            sounds = [phrase_tag("sound", each) for each in _same_source(labels, heard[nearest])]
     if manifest.HasField("image_text"):
         look = await _look(text, len(words) <= NAME_WORDS, manifest, embed)
     return Query(any_of([all_of(map(with_words, choices.values())), *sounds]), look, meaning)

@@ -1,4 +1,4 @@
-"""The other words that a caption may use for a thing, as "man" is for "person"."""
+"""Other words for a thing or a sound, as "man" is for "person"."""
 
 from functools import cache, lru_cache
 
@@ -6,6 +6,19 @@ from earsight_server.pipeline.grounding import nouns
 from earsight_server.pipeline.grounding.nouns import Noun, read_noun
 from earsight_server.pipeline.grounding.vocabulary import DETECTED, names
 from earsight_server.pipeline.objects.labels import KINDS, PARCEL
+
+# Where a sound's label names only its source, these say what is heard.
+NOISES = {
+    "Dog": names("barking, bark, dog barking, growling, howling, woof"),
+    "Bird": names("chirping, birdsong, tweeting"),
+    "Rooster": names("crowing"),
+    "Horn": names("honking, car horn"),
+    "Alarm": names("smoke detector, smoke alarm, fire alarm"),
+    "Breaking glass": names("shattering, smashed window"),
+    "Telephone": names("phone ringing, ringtone"),
+    "Door": names("door slamming"),
+    "Clock tick": names("ticking"),
+}
 
 
 @cache
