@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from earsight.events import Answer, Event, Speech
 from earsight.kinds import AnyEvent, Kind, Rank, kind_of
-from earsight.voices import is_voice
+from earsight.voices import is_voice, may_be_voice
 from earsight_protos.gist import gist
 from earsight_protos.statuses import topic_of
 
@@ -160,7 +160,7 @@ class Announcer:
             self._queue(Line(Rank.DANGER, text, self._topic(event, kind)))
         elif is_voice(event) and self._transcribing:
             return
-        elif is_voice(event) and may_be_echo:
+        elif may_be_echo and may_be_voice(event):
             self._echoes[event.id] = text
         else:
             self._queue(Line(Rank.SOUND, text, self._topic(event, kind), expires))

@@ -27,12 +27,13 @@ def readable(event: Event, live: bool, said: dict[int, str], by_clock: bool = Fa
     if not kind.heading:
         return None
     told: AnyEvent = event
-    text, start, end = kind.words(told), _clock(told.start), _clock(getattr(told, "end", 0))
-    if by_clock and event.time:
+    text, start = kind.words(told), _clock(told.start)
+    span = f"{start}-{_clock(getattr(told, 'end', 0))}"
+    if by_clock and event.time:  # A departure is news at its end, and a correction of its start.
         start, end = _times_of_day(event)
+        span = end if kind.closing else start
     if not kind.is_span:
         return _line(start, kind.heading, text) if getattr(told, "final", True) else None
-    span = f"{start}-{end}"
     if not live:
         return _line(span, kind.heading, text) if told.final and not is_retracted(told) else None
     if not told.final:

@@ -9,6 +9,7 @@ const REMEMBERED_CAPTIONS = 256;
 const ECHO_SECONDS = 2.5; // How long a sound model can go on hearing a voice.
 const OUTLASTING_SECONDS = 6; // Speech that is still open this long after our own is someone else's.
 const VOICE_LABEL = /speech|speak|convers|narrat|babbl|whisper|shout/i;
+const MOUTH_LABEL = /cough|sneez|laugh|yawn|breath|sigh|gasp|throat|hiccup/i; // A voice can pass for these.
 const WORD = /[\p{L}\p{N}_]+/gu;
 const ARTICLES = ["a", "an", "the"];
 const STEM_LETTERS = 5;
@@ -152,7 +153,7 @@ export class Announcer {
     // A danger cannot go stale while it goes on.
     if (kind.rank === Rank.DANGER) this.#queue(Rank.DANGER, text, this.#topic(event, kind));
     else if (isVoice && this.#transcribing) return;
-    else if (isVoice && mayBeEcho) this.#echoes.set(event.id, text);
+    else if (mayBeEcho && (isVoice || (event.type === "sound" && MOUTH_LABEL.test(words)))) this.#echoes.set(event.id, text);
     else this.#queue(Rank.SOUND, text, this.#topic(event, kind), expires);
   }
 

@@ -11,16 +11,16 @@ export async function requireAccess({ entered, left }) {
   const [form, content, state] = [byId("sign-in"), byId("content"), byId("state")];
   let isIn = false;
 
-  async function enter() {
+  async function enter(hasSignedIn = false) {
     const cameras = await json("cameras");
     [isIn, form.hidden, content.hidden] = [true, true, false];
-    entered(cameras);
+    entered(cameras, hasSignedIn);
   }
 
   async function signIn(token) {
     try {
       await json("sign-in", { body: {}, headers: { Authorization: `Bearer ${encodeURI(token.trim())}` } });
-      await enter();
+      await enter(true);
       return true;
     } catch (error) {
       showState(state, error.code === "UNAUTHENTICATED" ? "That token was not accepted." : error.message, true);

@@ -176,7 +176,7 @@ document.onkeydown = (event) => {
 };
 
 await requireAccess({
-  entered(listed) {
+  entered(listed, hasSignedIn) {
     cameras = listed;
     byId("source").length = 2;
     byId("source").append(...cameras.map(({ name }) => new Option(`Camera: ${name}`, name)));
@@ -186,7 +186,7 @@ await requireAccess({
     if ([":device", ...cameras.map(({ name }) => name)].includes(wasRunning)) byId("source").value = wasRunning;
     choose();
     if (wasRunning === byId("source").value) start();
-    else showState(byId("state"), "Not started.");
+    else showState(byId("state"), hasSignedIn ? "Signed in. Not started." : "Not started.");
   },
   left(text) {
     if (session) end(text, true);
