@@ -57,7 +57,8 @@ def _losses(network: Sed, mixer: Mixer, size: int) -> dict[str, Tensor]:
 def accuracy(network: Sed, clips: Sequence[Recording]) -> float:
     """The share of clips whose own class has the highest mean score of ESC-10's ten."""
     settings = network.settings
-    names = list(ESC10_LABELS.values())
+    # A class that it had no recording of has no score, and so its clips count as wrong.
+    names = [name for name in ESC10_LABELS.values() if name in settings.labels]
     columns = [settings.labels.index(name) for name in names]
     right = 0
     for clip in clips:

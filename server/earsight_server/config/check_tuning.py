@@ -43,6 +43,7 @@ class CheckTuning:
     view_within: float = 0.7  # For a thing that the detector could have found.
     unboxed_within: float = 5.0  # For one that it could not. A small thing is never the best name.
     harm_lead: float = 2.0  # Violence, injury, fire or a weapon must beat every other name by this.
+    unchanged_within: float = 1.0  # The log odds of a thing that has neither come nor gone.
     # For a caption that is made from the witnesses alone, a box:
     plain_sure: float = 0.95
     plain_area: float = 0.02  # As a share of the view.

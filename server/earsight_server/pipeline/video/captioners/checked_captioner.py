@@ -2,15 +2,20 @@
 
 from collections.abc import Iterable
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from earsight_server.errors import MissingModel
 from earsight_server.inference.features import Observation
 from earsight_server.media.picture import Picture
 from earsight_server.pipeline.grounding.checking.check import CaptionCheck
+from earsight_server.pipeline.grounding.checking.rewording import is_rewording
 from earsight_server.pipeline.grounding.evidence import Evidence
+from earsight_server.pipeline.grounding.lexicon import NOUN_PROMPTS
+from earsight_server.pipeline.grounding.opinion import Opinion
 from earsight_server.pipeline.track import StreamContext
 from earsight_server.pipeline.video.steps import Step
 from earsight_server.pipeline.video.timeline import Closed, Opened
@@ -30,6 +35,7 @@ class CheckedCaptioner(Captioner):
         self._openings: dict[int, tuple[Picture, Evidence]] = {}
         # A view that comes back is given the same draft, and so the same words at no cost.
         self._checked: WeakKeyDictionary[Future[str], str] = WeakKeyDictionary()
+        self._last: tuple[str, Opinion] | None = None
 
     def observe(
         self, step: Step, seen: Observation, state: np.ndarray, opened: Opened | None
@@ -42,7 +48,7 @@ class CheckedCaptioner(Captioner):
             return draft
         evidence = self._evidence(draft.picture, self._context.priority)
         self._openings[event.key] = draft.picture, evidence
-        return draft._replace(wait=partial(self._wait, evidence))
+        return draft._replace(wait=partial(self._wait_for_opening, evidence))
 
     def revise(self, event: Closed) -> Draft | None:
         opening, evidence = self._openings.pop(event.key, (None, None))
@@ -65,6 +71,16 @@ class CheckedCaptioner(Captioner):
         context = self._context
         charge = context.state.usage.charge
         return Evidence(context.engine, picture, priority, charge, context.tuning.grounding)
+
+    def _wait_for_opening(self, evidence: Evidence, draft: Future[str]) -> str:
+        """A rewording gives way to the last caption, and so is merged with it."""
+        text, limit = self._wait(evidence, draft), self._context.tuning.check.unchanged_within
+        with suppress(MissingModel):
+            view = evidence.among(NOUN_PROMPTS)
+            if self._last and is_rewording((self._last[0], text), (self._last[1], view), limit):
+                return self._last[0]
+            self._last = text, view
+        return text
 
     def _wait(self, evidence: Evidence, text: Future[str]) -> str:
         if text not in self._checked:
