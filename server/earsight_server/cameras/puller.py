@@ -237,6 +237,7 @@ class Puller:
         expected = [PICTURE] * self._has_video + [SOUND] * (self._heard_at is not None)
         latest: dict[_Sense, float] = {}
         missing: set[_Sense] = set()
+        reached = 0.0  # By either track. One that joins late may be stamped behind the other.
         for number, frame in enumerate(frames):
             if self._stopped.is_set():
                 return
@@ -250,12 +251,9 @@ class Puller:
                     self._still_view.wake()
             # The sound may have been lost on an earlier connection.
             is_back = own not in latest and (own in missing or own is SOUND)
-            latest[own] = frame.time
+            latest[own] = reached = max(reached, frame.time)
             for sense in expected:
-                if (
-                    sense not in missing
-                    and frame.time - latest.get(sense, 0) > self._settings.timeout
-                ):
+                if sense not in missing and reached - latest.get(sense, 0) > self._settings.timeout:
                     if sense is SOUND or sense not in latest:
                         self._report(sense.lost)
                     if sense in latest:
