@@ -68,29 +68,39 @@ async def read_query(text: str, manifest: Manifest, embed: Embed, tuning: Search
     if not words:
         return Query(any_of([]))
     choices, sounds = {word: [*other_words(word)] for word in words}, []
-    look = meaning = None
+    is_name, look, meaning = len(words) <= NAME_WORDS, None, None
     if manifest.HasField("sentence_encoder"):
-        labels = SoundLabels(manifest.sound, manifest.taught, pb.SoundOptions())
         kinds = [(w, label) for w in words if not (n := read_noun(w)).exact for label in n.labels]
-        heard = {word: name for name in labels.names for word in NOISES.get(name, ())}
-        heard |= {name: name for name in labels.names}
-        texts = [text, *(each for pair in kinds for each in pair), *heard, *VOCABULARY]
-        vectors = dict(
-            zip(texts, await embed("sentence_encoder", texts, Priority.LIVE), strict=True)
-        )
+        vectors = await _meanings([text, *(each for pair in kinds for each in pair)], embed)
         meaning = Vector(manifest.sentence_encoder.source, vectors[text])
         for word, label in kinds:
             if vectors[word] @ vectors[label] >= tuning.least_kinship:
                 choices[word] += other_words(label)
-        # Things are rivals, or a cat would be taken for the nearest sound, which is "Dog".
-        likeness = {name: vectors[name] @ vectors[text] for name in (*VOCABULARY, *heard)}
-        nearest = max(heard, key=likeness.__getitem__)
-        least = max(tuning.least_sound, max(likeness.values()) - TIE)
-        if len(words) <= NAME_WORDS and likeness[nearest] >= least:
-            sounds = [phrase_tag("sound", each) for each in _same_source(labels, heard[nearest])]
+        if is_name:
+            sounds = await _sound_tags(meaning, manifest, embed, tuning)
     if manifest.HasField("image_text"):
-        look = await _look(text, len(words) <= NAME_WORDS, manifest, embed)
+        look = await _look(text, is_name, manifest, embed)
     return Query(any_of([all_of(map(with_words, choices.values())), *sounds]), look, meaning)
+
+
+async def _meanings(texts: list[str], embed: Embed) -> dict[str, np.ndarray]:
+    return dict(zip(texts, await embed("sentence_encoder", texts, Priority.LIVE), strict=True))
+
+
+async def _sound_tags(
+    meaning: Vector, manifest: Manifest, embed: Embed, tuning: SearchTuning
+) -> list[str]:
+    """Those of the sound that a name means, if it means one."""
+    labels = SoundLabels(manifest.sound, manifest.taught, pb.SoundOptions())
+    heard = {word: name for name in labels.names for word in NOISES.get(name, ())}
+    heard |= {name: name for name in labels.names}
+    # Things are rivals, or a cat would be taken for the nearest sound, which is "Dog".
+    vectors = await _meanings([*heard, *VOCABULARY], embed)
+    likeness = {name: vector @ meaning.values for name, vector in vectors.items()}
+    nearest = max(heard, key=likeness.__getitem__)
+    if likeness[nearest] < max(tuning.least_sound, max(likeness.values()) - TIE):
+        return []
+    return [phrase_tag("sound", each) for each in _same_source(labels, heard[nearest])]
 
 
 def _same_source(labels: SoundLabels, name: str) -> set[str]:
