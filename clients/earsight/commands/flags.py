@@ -47,11 +47,16 @@ def wants_speech(args: argparse.Namespace) -> bool:
     return bool(args.language) if args.speech is None else args.speech
 
 
-def _size(text: str) -> str:
-    try:
-        return checked_size(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+def flag_type(read: Callable[[str], object]) -> Callable[[str], object]:
+    """argparse would put a message of its own in place of the reader's."""
+
+    def value(text: str) -> object:
+        try:
+            return read(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return value
 
 
 def add_capture_flags(parser: argparse.ArgumentParser, size: str = OWN_SIZE) -> None:
@@ -59,7 +64,7 @@ def add_capture_flags(parser: argparse.ArgumentParser, size: str = OWN_SIZE) -> 
     about = "with a camera: default, another of the system's names, or FORMAT:NAME"
     add("--microphone", default="", metavar="DEVICE", help=about)
     about = f"a webcam's size: WIDTHxHEIGHT, {LARGEST}, or its own {OWN_SIZE} (default: {size})"
-    add("--size", type=_size, default=size, help=about)
+    add("--size", type=flag_type(checked_size), default=size, help=about)
     about = "trust an rtsps, rtmps or https camera that shows this certificate (PEM)"
     add("--camera-certificate", metavar="FILE", help=about)
     about = "quiet tells only dangers and faults; brief, a caption every 15 s at most"

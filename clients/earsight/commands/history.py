@@ -3,7 +3,6 @@
 import argparse
 import json
 import sys
-from datetime import datetime
 from itertools import islice
 
 from earsight.kinds import SPANS
@@ -11,7 +10,7 @@ from earsight.output.display import printable, stored_line
 from earsight.times import EXAMPLES, read_time
 
 from .filter_flags import add_filter_flags, filter_of
-from .flags import add_server_flags, connector
+from .flags import add_server_flags, connector, flag_type
 
 LATEST, BEST = 200, 20  # How many are shown of all time, and of a search's results.
 
@@ -20,8 +19,8 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
     add = parser.add_argument
     add("camera", metavar="CAMERA", nargs="?", default="", help="default: all")
     add_server_flags(parser, may_start=False)
-    add("--since", type=_time, metavar="TIME", help=f"such as {EXAMPLES}")
-    add("--until", type=_time, metavar="TIME", help="a day means its start")
+    add("--since", type=flag_type(read_time), metavar="TIME", help=f"such as {EXAMPLES}")
+    add("--until", type=flag_type(read_time), metavar="TIME", help="a day means its start")
     either = parser.add_mutually_exclusive_group().add_argument
     either("--search", metavar="TEXT", help="by meaning and by words; the best match comes first")
     either("--summary", action="store_true", help="a few lines (default: of the last 24 hours)")
@@ -53,13 +52,6 @@ def main(parser: argparse.ArgumentParser, argv: list[str]) -> None:
         elif not args.limit and next(events, None):
             more = "--limit" if args.search else "--since or --limit"
             print(f"These are {count} of more. For the rest, give {more}.", file=sys.stderr)
-
-
-def _time(text: str) -> datetime:
-    try:
-        return read_time(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _count(text: str) -> int:

@@ -16,15 +16,14 @@ from earsight_server.config.search_tuning import SearchTuning
 from earsight_server.errors import BadInput
 from earsight_server.events.filters import require_filter
 
+from .database import DAY, LATEST
 from .meaning import Query
 from .search import search
 from .selection import TYPES, Row, Selection, all_of, any_of, filter_query
 from .summary import Summary
 from .tags import DANGER, tag
 
-DAY = 86_400_000
 PAGE_SIZE, MAX_SEARCH_LENGTH = 100, 200
-LATEST = 2**50  # A time that no event is after.
 
 
 class Scope(NamedTuple):

@@ -20,6 +20,7 @@ from earsight_server.metrics import Metrics
 from earsight_server.runtime.scheduler import Priority
 
 from . import answering, database, reading, writing
+from .expiry import expired_before
 from .meaning import Role, read_query
 from .recorder import Recorder, Write, milliseconds
 from .vectors import Vector
@@ -97,8 +98,7 @@ class Archive:
         manifest, now, query = self._models.manifest, milliseconds(), None
         if request.search.strip():
             query = await read_query(request.search, manifest, self._models.embed, self._tuning)
-        expired = now - round(self._settings.days * answering.DAY)
-        scope = answering.Scope(may_see, manifest, now, max(expired, 0))
+        scope = answering.Scope(may_see, manifest, now, expired_before(now, self._settings.days))
         return await self.read(answering.answer, request, query, scope, self._tuning)
 
     async def _embed_phrases(self) -> None:

@@ -9,6 +9,11 @@ FORMAT = 1
 FILE = "events.sqlite"
 BUSY_SECONDS = 0.2
 ID_BITS = 12  # An event's id is the millisecond when it began, and then so many bits of a count.
+LATEST = 2**50  # A time that no event is after.
+DAY = 86_400_000
+LASTING = 60_000  # Events of more milliseconds have an index of their own.
+# SQLite uses that index only for a query that has this very condition.
+IS_LASTING = f"ended - (id >> {ID_BITS}) > {LASTING}"
 
 SCHEMA = f"""
 PRAGMA auto_vacuum = INCREMENTAL;
@@ -26,7 +31,7 @@ CREATE TABLE events (
     words TEXT NOT NULL, tags TEXT NOT NULL, response BLOB NOT NULL
 );
 CREATE UNIQUE INDEX standing ON events (camera, open) WHERE open NOT NULL;
-CREATE INDEX lasting ON events (ended) WHERE ended - (id >> {ID_BITS}) > 60000;
+CREATE INDEX lasting ON events (ended) WHERE {IS_LASTING};
 CREATE VIRTUAL TABLE terms USING fts5(
     words, tags, content = events, content_rowid = id, columnsize = 0,
     tokenize = 'porter unicode61 remove_diacritics 2'

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 
-from .database import began, first_id
+from .database import DAY, LATEST, began, first_id
 
 ROWS_A_STEP, PAGES_A_STEP = 100, 200
 TRIMMED_TO = 0.9  # Of the size limit, so that the next few events do not start it all again.
@@ -17,13 +17,17 @@ def used_bytes(db: sqlite3.Connection) -> int:
     return (pages - free) * size
 
 
+def expired_before(now: int, days: float) -> int:
+    return max(now - round(days * DAY), 0)
+
+
 def expire(db: sqlite3.Connection, before: int, most_bytes: float) -> Iterator[None]:
     """Those that had ended by the time `before`, and then the oldest while there are too many."""
     changes = db.total_changes
     while _remove_oldest(db, before):
         yield
     if used_bytes(db) > most_bytes:
-        while used_bytes(db) > TRIMMED_TO * most_bytes and _remove_oldest(db, 2**50):
+        while used_bytes(db) > TRIMMED_TO * most_bytes and _remove_oldest(db, LATEST):
             yield
     if db.total_changes != changes:
         yield from _erase(db)

@@ -6,7 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from typing import NamedTuple
 
 from earsight_server.config.store import StoreSettings
@@ -17,11 +17,10 @@ from . import database, expiry, writing
 from .vectors import sketch_block
 
 log = logging.getLogger(__name__)
-DAY = 86_400
 MAX_WAITING = 20_000  # So many writes outlast a fault.
 WRITES_AT_ONCE = 200
 RETRY_SECONDS = TICK_SECONDS = 2.0
-EXPIRY_SECONDS = 3600.0
+EXPIRY_SECONDS = 3600.0  # Between two removals, or less where less than a day is kept.
 WAIT_SECONDS = 5.0  # For the database to open or to close.
 
 
@@ -29,7 +28,7 @@ class Write(NamedTuple):
     """Something to store, and what to call from the recorder's thread once it is stored."""
 
     run: Callable[[sqlite3.Connection], object]
-    done: Callable[[], object] = lambda: None
+    done: Callable[[], object]
 
 
 def milliseconds() -> int:
@@ -84,10 +83,12 @@ class Recorder:
         while True:
             try:
                 self._require_whole()
-                with ExitStack() as stack:
-                    folder = self._settings.folder
-                    stack.enter_context(closing(database.lock(folder)))
-                    self._record(stack.enter_context(closing(database.open_for_writing(folder))))
+                folder = self._settings.folder
+                with (
+                    closing(database.lock(folder)),
+                    closing(database.open_for_writing(folder)) as db,
+                ):
+                    self._record(db)
                 return
             except Exception as error:
                 if database.is_damage(error):
@@ -143,12 +144,14 @@ class Recorder:
 
     def _chores(self, db: sqlite3.Connection) -> Iterator[bool | None]:
         """Yields after each step, and says so if there is no more to do."""
-        seconds, most_bytes = self._settings.days * DAY, self._settings.gigabytes * 1e9
+        days, most_bytes = self._settings.days, self._settings.gigabytes * 1e9
         due = 0.0
         while True:
             if time.monotonic() > due or expiry.used_bytes(db) > most_bytes:
-                due = time.monotonic() + min(EXPIRY_SECONDS, seconds / 24)
-                yield from expiry.expire(db, milliseconds() - round(1000 * seconds), most_bytes)
+                due = time.monotonic() + min(days, 1) * EXPIRY_SECONDS
+                yield from expiry.expire(
+                    db, expiry.expired_before(milliseconds(), days), most_bytes
+                )
             while sketch_block(db):
                 yield None
             rested = time.monotonic() + TICK_SECONDS

@@ -13,12 +13,11 @@ from earsight_server.events.kinds import SPANS
 from earsight_server.pipeline.audio.labels import SoundLabels
 from earsight_server.pipeline.objects.labels import checked_labels, counts_as
 
-from .database import ID_BITS, first_id
+from .database import IS_LASTING, LASTING, first_id
 from .synonyms import other_words
 from .tags import DANGER, phrase_tag, tag
 
 TYPES = (*SPANS, "status")
-LASTING = 60_000  # Milliseconds. Events that are longer have an index of their own.
 COLUMNS = "events.id, ended, open NOT NULL, response"
 
 
@@ -125,7 +124,7 @@ class Selection:
         low, high = self.ids.start, self.ids.stop
         lasting = db.execute(
             f"""SELECT id FROM events INDEXED BY lasting
-            WHERE ended - (id >> {ID_BITS}) > {LASTING} AND ended >= ?1 AND id < ?2
+            WHERE {IS_LASTING} AND ended >= ?1 AND id < ?2
             UNION SELECT id FROM events INDEXED BY standing WHERE open NOT NULL AND id < ?2""",
             (self.since, min(low, high)),
         )

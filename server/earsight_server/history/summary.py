@@ -1,7 +1,7 @@
 """Sums events up in a few sentences, each of which only counts them. Plain policy."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 
@@ -9,7 +9,7 @@ from earsight_protos import earsight_pb2 as pb
 from earsight_protos.flat import event_of
 from earsight_protos.statuses import Code
 from earsight_server.events.kinds import is_danger, words_of
-from earsight_server.pipeline.grounding.vocabulary import with_article
+from earsight_server.pipeline.grounding.vocabulary import listed, with_article
 
 from .database import began
 from .selection import Row
@@ -50,11 +50,6 @@ class _Tally:
 
 
 Tallies = dict[str, dict[str, _Tally]]  # By camera, and then by label.
-
-
-def listed(parts: Iterable[str]) -> str:
-    *others, last = parts
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _times(count: int) -> str:

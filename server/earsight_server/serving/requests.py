@@ -10,8 +10,10 @@ from earsight_protos import earsight_pb2 as pb
 from earsight_protos.limits import (
     HEARTBEAT_SECONDS,
     MAX_NAME_LENGTH,
+    MAX_RATE,
     MAX_TOP_SCORES,
     MIN_HEARTBEAT_SECONDS,
+    MIN_RATE,
 )
 from earsight_protos.media.orientation import Orientation
 from earsight_server.errors import BadInput
@@ -21,7 +23,6 @@ from earsight_server.media.framing import Framing
 
 VIDEO_CODECS = {pb.VIDEO_CODEC_H264: "h264", pb.VIDEO_CODEC_JPEG: "mjpeg"}
 OPUS_RATE = 48_000
-MIN_RATE, MAX_RATE = 8_000, 192_000
 
 Requests = Iterator[pb.WatchRequest]
 Request = TypeVar("Request", bound=Message)

@@ -1,6 +1,8 @@
 """The names among which the image-text model chooses. It only ever says which words fit best, so
 it needs names for what a detector mistakes, and for places where there is nothing."""
 
+from collections.abc import Iterable
+
 
 def names(text: str) -> tuple[str, ...]:
     return tuple(" ".join(name.split()) for name in text.split(","))
@@ -45,6 +47,11 @@ PLAINER = {"mouse": "computer mouse", "remote": "remote control", "tie": "neckti
 
 def with_article(name: str) -> str:
     return f"{'an' if name.startswith(tuple('aeiou')) else 'a'} {name}"
+
+
+def listed(parts: Iterable[str]) -> str:
+    *others, last = parts
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def prompt(name: str) -> str:

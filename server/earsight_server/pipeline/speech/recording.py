@@ -9,6 +9,7 @@ import av
 import numpy as np
 
 from earsight_protos import earsight_pb2 as pb
+from earsight_protos.limits import MAX_RATE, MIN_RATE
 from earsight_server.config.speech_tuning import SpeechTuning
 from earsight_server.config.tuning import TUNING
 from earsight_server.errors import BadInput
@@ -20,7 +21,6 @@ from .listener import Listener, window_size
 from .options import checked_language
 
 MAX_SECONDS = 30
-LEAST_RATE, MOST_RATE = 8_000, 192_000
 # Nobody waits for the first words, and someone who asks may stop to think.
 PATIENT = replace(
     TUNING.speech,
@@ -34,8 +34,8 @@ PATIENT = replace(
 def transcribe(engine: Engine, request: pb.TranscribeRequest) -> pb.TranscribeResponse:
     """It blocks."""
     language, rate = checked_language(engine.manifest, request.language), request.sample_rate
-    if not LEAST_RATE <= rate <= MOST_RATE:
-        raise BadInput(f"the sample rate is {rate}, and must be {LEAST_RATE} to {MOST_RATE}")
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise BadInput(f"the sample rate is {rate}, and must be {MIN_RATE} to {MAX_RATE}")
     if len(request.pcm) % 2:
         raise BadInput("the recording has an odd number of bytes, and must be 16-bit samples")
     samples = np.frombuffer(request.pcm, "<i2")

@@ -5,6 +5,7 @@ from collections import Counter
 from earsight_server.config.grounding_tuning import GroundingTuning
 from earsight_server.pipeline.grounding.evidence import Finding
 from earsight_server.pipeline.grounding.sides import Side, side_of
+from earsight_server.pipeline.grounding.vocabulary import listed
 from earsight_server.pipeline.grounding.weighing import Verdict
 from earsight_server.pipeline.questions.intents import Intent
 
@@ -27,6 +28,6 @@ class Location(GroundedAnswerer):
             return CANNOT_TELL
         sides = Counter(side_of(each.box) for each in finding.objects)
         if len(sides) > 1:
-            *first, last = (f"{in_words(sides[s])} {PLACES[s]}" for s in Side if s in sides)
-            return reply(f"{', '.join(first)} and {last}.".capitalize(), finding)
+            places = listed(f"{in_words(sides[s])} {PLACES[s]}" for s in Side if s in sides)
+            return reply(f"{places}.".capitalize(), finding)
         return reply(f"{PLACES[side_of(finding.place)]}.".capitalize(), finding)
